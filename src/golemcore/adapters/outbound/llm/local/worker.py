@@ -1,0 +1,52 @@
+"""The child process: `python -m ….worker NAME CACHE`.
+
+It writes one line of JSON to stdout, with either the endpoint or an `error`, and lives until stdin closes.
+"""
+
+import json
+import os
+import signal
+import sys
+import threading
+from dataclasses import asdict
+from pathlib import Path
+
+from golemcore.adapters.outbound.llm.local.engine import Engine
+from golemcore.adapters.outbound.llm.local.store import find_gguf
+from golemcore.domain.errors import GolemError
+
+STDIN, STDOUT = 0, 1
+
+
+def main(name: str, cache: Path) -> None:
+    # Windows sends Ctrl-C to every process on the console.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    lifeline = threading.Thread(target=_exit_when_closed, args=[_take_over(STDIN)])
+    lifeline.start()
+    with os.fdopen(_take_over(STDOUT), "w") as parent:
+        try:
+            engine = Engine(find_gguf(name, cache))
+            report = asdict(engine.endpoint())
+        except GolemError as error:
+            report = {"error": str(error)}
+        except Exception as error:  # A traceback here would land in the person's chat.
+            report = {"error": f"The local model {name} could not be started ({error!r}); choose another model."}
+        print(json.dumps(report), file=parent)
+    lifeline.join()
+
+
+def _take_over(descriptor: int) -> int:
+    """Moves a standard stream to a private descriptor, where no library can print to it or block on it."""
+    private = os.dup(descriptor)
+    with Path(os.devnull).open("r+b") as nothing:
+        os.dup2(nothing.fileno(), descriptor)
+    return private
+
+
+def _exit_when_closed(pipe: int) -> None:
+    os.read(pipe, 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
