@@ -1,0 +1,1 @@
+"""Runs in the launcher process, never in the server. Only Linux can import it."""
