@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
-_LAZY_QUOTE_LINES = 12
+_MAX_RUN_ON_LINES = 12
 
 _LITERAL = re.compile(
     r"""
@@ -43,7 +43,7 @@ def parser() -> MarkdownIt:
     markdown.enable(["table", "strikethrough"])
     markdown.block.ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
     markdown.block.ruler.before("blockquote", "too_deep", _too_deep)
-    markdown.block.ruler.before("blockquote", "end_of_lazy_quote", _end_of_lazy_quote, {"alt": ["blockquote"]})
+    markdown.block.ruler.before("blockquote", "runs_on", _runs_on, {"alt": ["blockquote", "reference"]})
     markdown.inline.ruler.after("text", "literal", _literal)
     return markdown
 
@@ -65,9 +65,9 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return too_deep and rules_block.paragraph(state, start, end, silent)
 
 
-def _end_of_lazy_quote(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """Far into a quote, a line without `>` ends it. Otherwise each of many quotes may scan all that follow."""
-    return silent and state.parentType == "blockquote" and line - state.line > _LAZY_QUOTE_LINES
+def _runs_on(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Ends a long quote at a line without `>`, and a long link definition, as both can take quadratic time."""
+    return silent and state.parentType in ("blockquote", "reference") and line - state.line > _MAX_RUN_ON_LINES
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
