@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
-from golemcore.adapters.outbound.sandbox.view import Access, View
+from golemcore.adapters.outbound.sandbox.view import Access, View, full_name
 from golemcore.domain.errors import GolemError
 from golemcore.domain.ports.sandbox import Job
 
@@ -58,7 +58,7 @@ class Plan:
         path = _search_path(view)
         shell = _shell(path)
         inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
-        folder = job.folder.absolute()
+        folder = full_name(job.folder)
         environment = {**DEFAULTS, **inherited, "PATH": path, "HOME": str(folder), **job.environment}
         programs = [shutil.which(name, path=environment["PATH"]) for name in job.programs]
         executables = [Path(program).resolve() for program in (shell[0], *programs) if program] if programs else []

@@ -64,7 +64,7 @@ async def _start(plan: Plan, scratch: str, watcher: Watcher) -> asyncio.Subproce
             stderr=subprocess.STDOUT,
             start_new_session=True,
         )
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise GolemError(f"The command could not start: {error}") from error
     return transport
 

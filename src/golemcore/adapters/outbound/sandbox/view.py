@@ -1,9 +1,10 @@
 """Which files a job can see, in terms that either mechanism can enforce."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Self
 
@@ -36,13 +37,15 @@ class View:
 
     @classmethod
     def of(cls, job: Job, hidden: Sequence[Path]) -> Self:
-        granted = [(path.absolute(), Access.READ) for path in (job.folder, *job.readable)]
-        granted += [(path.absolute(), Access.WRITE) for path in job.writable]
+        granted = [(full_name(path), Access.READ) for path in (job.folder, *job.readable)]
+        granted += [(full_name(path), Access.WRITE) for path in job.writable]
         named = [(path, Access.READ) for path in system_paths()]
-        named += [(path, Access.NONE) for path in (LOCAL_SETTINGS, *hidden)]
+        named += [(path, Access.NONE) for path in hidden]
+        if any(LOCAL_SETTINGS.glob("*")):
+            named.append((LOCAL_SETTINGS, Access.NONE))
         places, links = {}, {}
         for name, access in (*named, *granted):
-            if not name.exists():
+            if not os.access(name, os.F_OK):
                 continue
             real = name.resolve()
             places[real] = access
@@ -51,11 +54,25 @@ class View:
         return cls(dict(sorted(places.items())), links)
 
     def access(self, path: Path) -> Access:
-        return next((self.places[place] for place in (path, *path.parents) if place in self.places), Access.NONE)
+        parts = path.parts
+        while parts and parts not in self._by_parts:
+            parts = parts[:-1]
+        return self._by_parts.get(parts, Access.NONE)
 
     def narrower(self, path: Path, access: Access) -> Iterator[Path]:
         """The places below the path that allow less than the given access."""
-        return (place for place, its in self.places.items() if its < access and place.is_relative_to(path))
+        parts = path.parts
+        return (place for place, its in self.places.items() if its < access and place.parts[: len(parts)] == parts)
+
+    @cached_property
+    def _by_parts(self) -> Mapping[tuple[str, ...], Access]:
+        # Walking a path's parents costs milliseconds a job.
+        return {place.parts: access for place, access in self.places.items()}
+
+
+def full_name(path: Path) -> Path:
+    """Absolute, and with its links kept unless it steps back out of a folder, which the sandbox may lack."""
+    return path.resolve() if ".." in path.parts else path.absolute()
 
 
 @cache

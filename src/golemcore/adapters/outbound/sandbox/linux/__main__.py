@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import tempfile
 import traceback
 from contextlib import suppress
 
@@ -12,8 +13,10 @@ from golemcore.domain.errors import GolemError
 
 def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then reaps the wardens.
-    with suppress(GolemError):
-        landlock.version()  # Its first call searches for libc, which each warden would otherwise repeat.
+    # Both search on their first call, which each warden would otherwise repeat.
+    with suppress(GolemError, OSError):
+        tempfile.gettempdir()
+        landlock.version()
     door = socket.socket(fileno=0)
     while lines := socket.recv_fds(door, 1, 1)[1]:
         # When the system is out of processes, this job fails and the next may not.

@@ -76,7 +76,7 @@ def _file_system(view: View, scratch_bytes: int) -> Iterator[str | Path]:
 def _mounts(view: View) -> list[tuple[Path, Access]]:
     """The places that differ from what surrounds them, parents first."""
     mounts = {place: access for place, access in view.places.items() if access != view.access(place.parent)}
-    for place in list(mounts):
+    for place in [place for place in mounts if view.access(place.parent) is Access.WRITE]:
         # A mount point cannot be renamed. Otherwise a job could move a guarded place to where the next job sees it.
         for parent in place.parents[:-1]:
             if view.access(parent) is Access.WRITE:
