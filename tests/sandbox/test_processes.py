@@ -1,6 +1,7 @@
 """A job cannot reach other processes, and none of its own outlives it."""
 
 import asyncio
+import ctypes
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +43,15 @@ async def test_other_processes_are_out_of_reach(sh, bystander):
     ]
     assert await sh.manages(*attempts) == []
     assert bystander.poll() is None
+
+
+async def test_shared_memory_is_out_of_reach(sh):
+    libc = ctypes.CDLL(None)
+    segment = libc.shmget(0, 4096, 0o600)
+    if segment < 0:
+        pytest.skip("the kernel has no System V shared memory")
+    assert await sh.manages(f"checked(libc.shmctl({segment}, 0, None))") == []  # IPC_RMID
+    assert libc.shmctl(segment, 0, None) == 0
 
 
 async def test_the_job_can_signal_its_own_processes(sh):

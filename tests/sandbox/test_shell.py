@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from sandbox_kit import Sleeper, system_program, until
 
+from golemcore.adapters.outbound.sandbox import plan
 from golemcore.domain.errors import GolemError
 
 
@@ -37,6 +38,12 @@ async def test_everyday_programs_run(sh, script):
     system_program(script.split()[0])
     result = await sh(script, write=True)
     assert (result.exit_code, result.output.strip("* \n")) == (0, "ok")
+
+
+async def test_sh_stands_in_for_a_missing_bash(sh, monkeypatch):
+    (sh.folder / "sh").symlink_to(system_program("sh"))
+    monkeypatch.setattr(plan, "SYSTEM_PATH", [str(sh.folder)])
+    assert (await sh("echo $0")).output == f"{sh.folder}/sh\n"
 
 
 async def test_there_is_no_input_and_no_terminal(sh):

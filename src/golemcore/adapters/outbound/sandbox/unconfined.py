@@ -35,10 +35,13 @@ class Watcher(asyncio.SubprocessProtocol):
 async def run_unconfined(plan: Plan) -> JobResult:
     watcher = Watcher(plan.limits.output_bytes)
     with tempfile.TemporaryDirectory(prefix="golemcore-job-", ignore_cleanup_errors=True) as scratch:
-        shell = await _start(plan, scratch, watcher)
+        starting = asyncio.create_task(_start(plan, scratch, watcher))
         try:
+            # Cancelled halfway, asyncio would kill the shell and leave its children.
+            await asyncio.shield(starting)
             in_time = await _happens(watcher.exited, plan.timeout)
         finally:
+            shell = await starting
             await _kill_group(shell.get_pid())
             await _happens(watcher.drained, DRAIN_SECONDS)
             shell.close()

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from golemcore.adapters.outbound.sandbox.linux import kernel, policy, seccomp
 from golemcore.adapters.outbound.sandbox.plan import Plan
-from golemcore.adapters.outbound.sandbox.view import Access, View
+from golemcore.adapters.outbound.sandbox.view import Access, View, system_paths
 from golemcore.domain.errors import GolemError
 
 TMP = Path("/tmp")
@@ -23,11 +23,12 @@ class Bubblewrap:
         if program is None:
             raise GolemError("bwrap is not installed")
         syscalls = _in_memory(seccomp.compile_filter(policy.common(plan.network)))
+        copies = _open_settings(plan.view)
         # Through a file, as a command line is public, and bwrap's own environment acts outside the sandbox.
-        options = _in_memory(b"".join(os.fsencode(option) + b"\0" for option in _options(plan)))
+        options = _in_memory(b"".join(os.fsencode(option) + b"\0" for option in _options(plan, copies)))
         self.command = [program, "--args", str(options), "--seccomp", str(syscalls), "--", *plan.command]
         self.environment: dict[str, str] = {}
-        self.descriptors = (options, syscalls)
+        self.descriptors = (options, syscalls, *copies.values())
 
     def enter(self) -> None:
         # bwrap binds the host's own device files, whose owner could change their mode for everyone.
@@ -39,18 +40,24 @@ class Bubblewrap:
         """Mounts decide everything, so no call needs an answer from outside."""
 
 
-def _options(plan: Plan) -> Iterator[str | Path]:
+def _open_settings(view: View) -> dict[Path, int]:
+    """The small files of /etc, which bwrap copies in much faster than it mounts them."""
+    files = [path for path in system_paths() if view.places.get(path) is Access.READ and not view.access(path.parent)]
+    return {file: os.open(file, os.O_RDONLY) for file in files if file.is_file() and os.access(file, os.R_OK)}
+
+
+def _options(plan: Plan, copies: Mapping[Path, int]) -> Iterator[str | Path]:
     yield from ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
     if plan.network:
         yield "--share-net"
-    yield from _file_system(plan.view, plan.limits.file_bytes)
+    yield from _file_system(plan.view, copies, plan.limits.file_bytes)
     yield from ("--chdir", plan.folder)
     scratch = SHARED_MEMORY if plan.view.places.get(TMP) else TMP
     for name, value in {**plan.environment, "TMPDIR": str(scratch)}.items():
         yield from ("--setenv", name, value)
 
 
-def _file_system(view: View, scratch_bytes: int) -> Iterator[str | Path]:
+def _file_system(view: View, copies: Mapping[Path, int], scratch_bytes: int) -> Iterator[str | Path]:
     root = Path("/")
     if access := view.access(root):
         yield from _bind(root, access)
@@ -59,7 +66,9 @@ def _file_system(view: View, scratch_bytes: int) -> Iterator[str | Path]:
         yield from ("--size", str(scratch_bytes), "--tmpfs", scratch)
     sealed = [Path("/proc"), Path("/dev"), *([] if access else [root])]
     for place, access in _mounts(view):
-        if access:
+        if place in copies:
+            yield from ("--file", str(copies[place]), place)
+        elif access:
             yield from _bind(place, access)
         elif place.is_dir():
             yield from ("--tmpfs", place)
