@@ -43,7 +43,7 @@ class Checkpoint:
 
         self._vocabulary = Vocabulary(folder, config["vocab_size"])
         if not self._vocabulary.is_supported:
-            raise self._unsupported("a kind of tokenizer")
+            raise self._unsupported("an unfamiliar tokenizer")
 
     def convert(self, weights: list[Path], target: Path) -> None:
         tensors = list(self._tensors(weights))
@@ -118,7 +118,7 @@ class Checkpoint:
         return np.asarray(1 / speeds, dtype=np.float32)
 
     def _unsupported(self, what: str) -> GolemError:
-        return GolemError(f"{self._name} has {what} that golemcore cannot convert; choose a GGUF version of the model.")
+        return GolemError(f"{self._name} has {what}, which golemcore cannot convert; choose a GGUF version of it.")
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,9 @@ def _parameters(model: Path, key: str) -> xllamacpp.CommonParams:
 
 def _threads() -> int:
     """About one for each physical core: the threads wait for each other, so a surplus slows them all."""
-    processors = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    processors = os.cpu_count() or 1
+    if sys.platform == "linux":
+        processors = len(os.sched_getaffinity(0))
     return min(processors, max(4, processors // 2), 16)
 
 

@@ -44,6 +44,12 @@ def _take_over(descriptor: int) -> int:
 
 
 def _exit_when_closed(pipe: int) -> None:
+    if sys.platform == "linux":
+        import fcntl
+
+        # Loading a model holds the GIL for seconds. SIGIO, sent when the pipe closes, kills without needing it.
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
     os.read(pipe, 1)
     os._exit(0)
 
