@@ -1,0 +1,26 @@
+"""The `golemcore` program."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # Start-up makes many objects and no garbage. A command that stays turns the collector on again.
+    gc.disable()
+    # httpx would import its own command line, with Rich and Pygments.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    # Our matrices are small, and numpy's pool of threads costs more than it gains.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    from golemcore.cli.app import run
+
+    status = run()
+    # Everything is committed and closed by now, and unloading the libraries one by one takes a fifth of a second.
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
+if __name__ == "__main__":
+    main()

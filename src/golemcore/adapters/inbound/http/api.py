@@ -1,0 +1,82 @@
+"""The HTTP API."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
+from urllib.parse import quote
+from uuid import uuid4
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from golemcore.adapters.inbound.http.guard import Guard
+from golemcore.adapters.inbound.http.server import CHANNEL
+from golemcore.domain.conversations import Conversations
+from golemcore.domain.errors import GolemError
+from golemcore.domain.model.messages import Ending, Incoming
+from golemcore.domain.model.people import OWNER, Address, Conversation, Person
+from golemcore.domain.ports.channels import Service
+
+# JSON may spend twelve bytes on one character.
+BYTES_PER_CHARACTER = 12
+STATUS = {Ending.REFUSED: 422, Ending.FAILED: 502}
+
+Id = Annotated[str, Field(min_length=1, max_length=128)]
+
+
+class ChatRequest(BaseModel):
+    # A misspelt sender_id must not turn someone's message into the owner's.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    message: Annotated[str, Field(min_length=1)]
+    session_id: Id | None = None
+    sender_id: Id | None = None
+
+
+class ChatResponse(BaseModel):
+    response: str
+    session_id: str
+    request_id: str
+
+
+def create_api(conversations: Conversations, channels: Sequence[Service], token: str, max_input_length: int) -> FastAPI:
+    api = FastAPI(title="golemcore", version=version("golemcore"), docs_url=None, redoc_url=None)
+    largest_body = BYTES_PER_CHARACTER * max_input_length + 4096
+    api.add_middleware(Guard, token=token, open_paths={"/health", "/version"}, largest_body=largest_body)
+
+    @api.get("/health")
+    async def get_health() -> JSONResponse:
+        failing = [channel.name for channel in channels if not channel.healthy]
+        return (
+            JSONResponse({"status": "failing", "failing": failing}, 503) if failing else JSONResponse({"status": "ok"})
+        )
+
+    @api.get("/version")
+    async def get_version() -> dict[str, str]:
+        return {"name": "golemcore", "version": api.version}
+
+    @api.post("/chat", response_model=ChatResponse)
+    async def chat(request: ChatRequest) -> JSONResponse:
+        sender = Person(f"{CHANNEL}:{request.sender_id}", request.sender_id) if request.sender_id else Person(OWNER)
+        session = request.session_id or uuid4().hex
+        # The sender is part of the address, so that two people who pick one session id stay apart.
+        address = Address(CHANNEL, quote(sender.id, safe=""), quote(session, safe=""))
+        message = Incoming(Conversation(address, sender.id), sender, request.message, awaited=True)
+        outcome = await conversations.ask(message)
+        body = ChatResponse(response=outcome.text, session_id=session, request_id=message.key)
+        return JSONResponse(body.model_dump(), STATUS.get(outcome.ending, 200))
+
+    @api.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+        fault = error.errors()[0]
+        field = ".".join(part for part in fault["loc"][1:] if isinstance(part, str))[:100]
+        cause = f"`{field}` is not valid ({fault['msg']})" if field else "The body is not a JSON object"
+        return JSONResponse({"detail": f'{cause}; send {{"message": "…"}} as application/json.'}, 422)
+
+    @api.exception_handler(GolemError)
+    async def unavailable(request: Request, error: GolemError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 503)
+
+    return api

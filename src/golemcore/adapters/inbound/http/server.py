@@ -1,0 +1,77 @@
+"""Listens from the first moment, and loads the web framework when the first caller arrives."""
+
+import errno
+import logging
+import socket
+from collections.abc import Callable
+from contextlib import nullcontext
+from select import select
+from typing import TYPE_CHECKING
+
+from golemcore.adapters.threads import detached, finished
+from golemcore.domain.conversations import Conversations
+from golemcore.domain.errors import GolemError
+from golemcore.settings import Http
+
+if TYPE_CHECKING:
+    import uvicorn
+    from fastapi import FastAPI
+
+log = logging.getLogger(__name__)
+
+CHANNEL = "http"
+
+
+class HttpService:
+    """FastAPI and uvicorn take a third of a second and 15 MB, which a bot that lives on Telegram need not pay."""
+
+    name = CHANNEL
+    healthy = True
+
+    def __init__(self, settings: Http, api: Callable[[], "FastAPI"], conversations: Conversations) -> None:
+        self._api = api
+        self._conversations = conversations
+        self._socket = _listen(settings.host, settings.port)
+        self._server: uvicorn.Server | None = None
+        self.port: int = self._socket.getsockname()[1]
+        log.info("Listening on http://%s:%d.", settings.host, self.port)
+
+    async def run(self) -> None:
+        await self._conversations.resume([CHANNEL])
+        self._server = await finished(detached(self._server_for_first_caller))
+        await self._server.serve([self._socket])
+
+    async def close(self) -> None:
+        if self._server and self._server.started:
+            await self._server.shutdown()
+        self._socket.close()
+
+    def _server_for_first_caller(self) -> "uvicorn.Server":
+        # The timeout lets this thread notice a socket that was closed meanwhile.
+        while not select([self._socket], [], [], 1)[0]:
+            pass
+        import uvicorn
+
+        options = uvicorn.Config(
+            self._api(), lifespan="off", ws="none", log_config=None, access_log=False, timeout_graceful_shutdown=1
+        )
+        server = uvicorn.Server(options)
+        # The program handles signals itself, for all of its services.
+        server.capture_signals = nullcontext  # type: ignore[method-assign, assignment]
+        return server
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise GolemError(f"Port {port} is in use; stop what holds it, or set BOT_HTTP_PORT to another.") from None
+        raise GolemError(
+            f"Cannot listen on {host}:{port} ({error.strerror}); check BOT_HTTP_HOST and its port."
+        ) from None
+    # Without this, a reply's body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,48 @@
+"""Clients of the Bot API, and what its failures mean for a send."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from warnings import catch_warnings
+
+import httpx
+from telegram import Bot
+from telegram.error import BadRequest, InvalidToken, NetworkError, RetryAfter, TelegramError
+from telegram.request import HTTPXRequest
+
+from golemcore.adapters.tls import tls_context
+from golemcore.domain.errors import SendError, SendLaterError, SendUncertainError
+
+CHANNEL = "telegram"
+_NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+
+def new_bot(token: str, url: str, connections: int) -> Bot:
+    request = HTTPXRequest(connections, read_timeout=20, pool_timeout=30, httpx_kwargs={"verify": tls_context()})
+    return Bot(token, f"{url}/bot", f"{url}/file/bot", request=request, get_updates_request=request)
+
+
+def seconds_to_wait(error: RetryAfter) -> float:
+    # The library warns that this will become a timedelta.
+    with catch_warnings(action="ignore"):
+        wait = error.retry_after
+    return wait.total_seconds() if isinstance(wait, timedelta) else wait
+
+
+@contextmanager
+def send_errors() -> Iterator[None]:
+    """BadRequest and TimedOut are both kinds of NetworkError, yet neither may simply be tried again."""
+    try:
+        yield
+    except RetryAfter as error:
+        raise SendLaterError("Telegram's flood control asks for a pause.", seconds_to_wait(error)) from None
+    except InvalidToken:
+        raise SendLaterError("Telegram refused the bot token; check TELEGRAM_BOT_TOKEN.", 60) from None
+    except BadRequest as error:
+        raise SendError(error.message) from None
+    except NetworkError as error:
+        if isinstance(error.__cause__, httpx.HTTPError) and not isinstance(error.__cause__, _NEVER_LEFT):
+            raise SendUncertainError("the connection ended before Telegram answered.") from None
+        raise SendLaterError(f"Telegram cannot be reached ({error.message}).") from None
+    except TelegramError as error:
+        raise SendError(error.message) from None

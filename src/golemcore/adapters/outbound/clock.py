@@ -1,0 +1,21 @@
+"""The machine's clock."""
+
+import asyncio
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+
+class SystemClock:
+    def __init__(self, zone: str | None) -> None:
+        self._zone = zone
+
+    def now(self, zone: str | None = None) -> datetime:
+        if not (name := zone or self._zone):
+            # Unlike a bare offset, the named zone gets dates beyond the next clock change right.
+            from tzlocal import get_localzone
+
+            return datetime.now(get_localzone())
+        return datetime.now(ZoneInfo(name))
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)

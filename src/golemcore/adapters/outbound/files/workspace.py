@@ -1,0 +1,68 @@
+"""The layout of a workspace, and making a new one."""
+
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from golemcore.adapters.outbound.files.text import read_text, write_atomically
+from golemcore.domain.errors import GolemError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+CONFIG_FILE = "config.yaml"
+SECRETS_FILE = "secrets.env"
+
+
+def bundled(name: str) -> Path:
+    """A folder that the wheel carries inside the package, and a checkout at its root."""
+    package = Path(__file__).parents[3]
+    return package / "bundled" / name if (package / "bundled").is_dir() else package.parents[1] / name
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @property
+    def database(self) -> Path:
+        return self.root / "golemcore.db"
+
+    @property
+    def cache(self) -> Path:
+        """What can be rebuilt, and may be deleted at any time."""
+        return self.root / "cache"
+
+    def prepare(self) -> None:
+        """The first start copies the starter files. Later ones leave alone what the owner changed or deleted."""
+        try:
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.cache.mkdir(mode=0o700, exist_ok=True)
+            if not self.database.exists():
+                self.copy_starter_files()
+        except OSError as error:
+            raise GolemError(
+                f"The workspace {self.root} cannot be written ({error.strerror}); set STORAGE_PATH to another folder."
+            ) from None
+
+    def copy_starter_files(self) -> list[Path]:
+        starters = bundled("workspace")
+        targets = {self.root / file.relative_to(starters): file for file in starters.rglob("*.*")}
+        missing = [target for target in sorted(targets) if not target.exists()]
+        for target in missing:
+            write_atomically(target, targets[target].read_bytes())
+        (self.root / "skills").mkdir(exist_ok=True)
+        return missing
+
+    def lock(self, name: str) -> "BaseFileLock":
+        """Held against other processes, and freed by the system when this one dies."""
+        from filelock import FileLock
+
+        return FileLock(self.root / "locks" / name, thread_local=False)
+
+    def make_secret(self, name: str) -> str:
+        path, value = self.root / SECRETS_FILE, secrets.token_urlsafe(32)
+        earlier = read_text(path).rstrip("\n") + "\n" if path.exists() else ""
+        write_atomically(path, f"{earlier}{name}={value}\n")
+        return value

@@ -1,0 +1,78 @@
+"""A request in the chat-completions shape, which both transports take."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from golemcore.domain.model.entries import Answer, ToolResult
+from golemcore.domain.model.llm import ModelInfo, ModelRequest, Prompt, UserMessage
+
+Json = dict[str, Any]
+
+CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
+
+
+def encode(request: ModelRequest) -> Json:
+    prompt = request.prompt
+    body: Json = {"messages": list(_messages(prompt, request.model)), "stream": True}
+    body["stream_options"] = {"include_usage": True}
+    if prompt.tools:
+        specs = ({"name": t.name, "description": t.description, "parameters": t.parameters} for t in prompt.tools)
+        body["tools"] = [{"type": "function", "function": spec} for spec in specs]
+        if "claude" in request.model.name and request.model.provider != "openai":
+            _mark_for_cache(body["messages"])
+    if request.temperature is not None:
+        body["temperature"] = request.temperature
+    if request.reasoning:
+        body |= _effort(request.model.provider, request.reasoning)
+    return body
+
+
+def _effort(provider: str, effort: str) -> Json:
+    if provider == "openrouter":
+        return {"reasoning": {"effort": effort}}
+    if provider == "deepseek" and effort == "none":
+        return {"thinking": {"type": "disabled"}}
+    return {"reasoning_effort": effort}
+
+
+def _messages(prompt: Prompt, model: ModelInfo) -> Iterator[Json]:
+    if prompt.system:
+        yield {"role": "system", "content": prompt.system}
+    wire_ids: dict[str, str] = {}
+    for message in prompt.messages:
+        match message:
+            case UserMessage(text=text):
+                yield {"role": "user", "content": text}
+            case Answer():
+                yield _assistant(message, model, wire_ids)
+            case ToolResult(call_id=call_id, text=text):
+                yield {"role": "tool", "tool_call_id": wire_ids[call_id], "content": text}
+
+
+def _assistant(answer: Answer, model: ModelInfo, wire_ids: dict[str, str]) -> Json:
+    """A model gets back its own ids and reasoning, and never another's."""
+    own = answer.model == model.name
+    message: Json = {"role": "assistant", "content": answer.text or None}
+    for call in answer.calls:
+        # Some models use the same id again in a later turn.
+        original = own and call.provider_id and call.provider_id not in wire_ids.values()
+        wire_ids[call.id] = call.provider_id if original else call.id
+        function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+        encoded = {"id": wire_ids[call.id], "type": "function", "function": function, **(call.opaque if own else {})}
+        message.setdefault("tool_calls", []).append(encoded)
+    if own:
+        message |= answer.opaque
+    # DeepSeek refuses an answer without this field, even one that another model gave.
+    if (own and answer.reasoning) or model.provider == "deepseek":
+        message["reasoning_content"] = answer.reasoning if own else ""
+    return message
+
+
+def _mark_for_cache(messages: list[Json]) -> None:
+    """Anthropic caches only up to a mark: one after the fixed prefix, and one at the end for the next request."""
+    for message in (messages[0], messages[-1]):
+        if message["role"] == "tool":
+            message |= CACHE_MARK
+        elif isinstance(message["content"], str):
+            message["content"] = [{"type": "text", "text": message["content"], **CACHE_MARK}]

@@ -1,0 +1,50 @@
+"""Where each provider is reached, and with which key."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from golemcore.adapters.outbound.llm.providers import OLLAMA, OPENAI, PROVIDERS, key_name
+from golemcore.domain.errors import ModelKeyError
+from golemcore.settings import Models
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    key: str | None
+
+
+class Endpoints:
+    def __init__(self, settings: Models, variables: Mapping[str, str]) -> None:
+        self._settings = settings
+        self._variables = variables
+
+    @property
+    def custom_openai(self) -> bool:
+        return self._settings.openai_url not in (None, OPENAI.url)
+
+    def key(self, provider: str) -> str | None:
+        """Raises where a provider that needs a key has none. LiteLLM finds the keys of those we do not list."""
+        if provider not in PROVIDERS:
+            return None
+        key = PROVIDERS[provider].key(self._variables)
+        if not key and provider != OLLAMA.name and not (provider == OPENAI.name and self.custom_openai):
+            raise ModelKeyError(f"There is no key for {provider}; set {key_name(provider)}, or choose another model.")
+        return key
+
+    def compatible(self, provider: str) -> Endpoint | None:
+        """The provider's chat-completions endpoint, if we know one."""
+        url = PROVIDERS[provider].url if provider in PROVIDERS else None
+        if not url:
+            return None
+        own = (
+            self._settings.openai_url
+            if provider == OPENAI.name
+            else self._variables.get(f"{provider.upper()}_API_BASE")
+        )
+        return Endpoint((own or url).rstrip("/"), self.key(provider))
+
+    def ollama(self) -> Endpoint:
+        key = self.key(OLLAMA.name)
+        url = self._settings.ollama_url or ("https://ollama.com" if key else "http://localhost:11434")
+        return Endpoint(url.removesuffix("/v1"), key)

@@ -1,0 +1,79 @@
+"""Turns a provider's failure into one plain sentence, of a kind that says what to do next."""
+
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+
+from golemcore.adapters.outbound.llm.providers import key_name
+from golemcore.domain.errors import (
+    ContextOverflowError,
+    ModelBusyError,
+    ModelError,
+    ModelKeyError,
+    ModelRequestError,
+    StaleReasoningError,
+)
+
+_OVERFLOW = re.compile(
+    r"context.(?:length|window|limit|size)|(?:prompt|input) (?:is )?too long|maximum (?:prompt|input) length"
+    r"|maximum number of tokens|tokens exceed|too many tokens|reduce the length",
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(
+    r"(?:length is|length of|limit is|limit of|window of|allowed|size|n_ctx)\W{0,4}(\d[\d,]{2,})|> (\d[\d,]{2,})"
+)
+_BAD_KEY = re.compile(r"api.?key (?:not valid|is invalid|expired)|(?:invalid|incorrect).(?:x-)?api.?key", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient.(?:quota|balance|credit)|credit balance", re.IGNORECASE)
+_NO_MODEL = re.compile(r"model.not.(?:found|exist)|not a valid model|(?:invalid|unknown) model", re.IGNORECASE)
+_SIGNATURE = re.compile(r"signature|thinking.{0,3}block|encrypted.content", re.IGNORECASE)
+_INNER_MESSAGE = re.compile(r"""["']message["']:\s*(["'])(.+?)(?<!\\)\1\s*[,}]""", re.DOTALL)
+
+
+def failure(model: str, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
+    body, provider = body[:5000], model.partition("/")[0]
+    if status == 401 or _BAD_KEY.search(body):
+        return ModelKeyError(f"{provider} refused the API key; check {key_name(provider)}.")
+    if status == 402 or _NO_CREDIT.search(body):
+        return ModelError(f"The {provider} account is out of credit; add some there, or choose another model.")
+    if status == 429:
+        message = f"{model} is over its provider's rate limit; try again in a moment."
+        return ModelBusyError(message, _seconds(headers.get("retry-after")))
+    if status == 413 or _OVERFLOW.search(body):
+        stated = _WINDOW.search(body)
+        window = int((stated[1] or stated[2]).replace(",", "")) if stated else None
+        return ContextOverflowError(f"The conversation is too long for {model}; start afresh with /new.", window)
+    if status in (408, 409) or status >= 500:
+        message = f"The provider of {model} is failing (status {status}); try again in a moment."
+        return ModelBusyError(message, _seconds(headers.get("retry-after")))
+    if status == 404 or _NO_MODEL.search(body):
+        return ModelError(
+            f"The model {model} was not found; check its name and the provider's address in the settings."
+        )
+    if status == 403:
+        return ModelError(f"{provider} denied access to {model} ({_said(body)}); check what your key may use.")
+    kind = StaleReasoningError if _SIGNATURE.search(body) else ModelRequestError
+    return kind(f"{model} refused the request ({_said(body)}); if that goes on, try /new or another /model.")
+
+
+def unreachable(model: str, cause: str) -> ModelBusyError:
+    return ModelBusyError(f"The provider of {model} {cause}; check the network and its address, and try again.")
+
+
+def _said(body: str) -> str:
+    """The provider's own words, without the JSON or HTML around them."""
+    inner = _INNER_MESSAGE.search(body)
+    words = inner[2] if inner else "" if "<html" in body.lower() else body
+    return " ".join(re.split(r"[{]", words)[0].split())[:300].rstrip(" .:-") or "it gave no reason"
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    """The header holds seconds or a date."""
+    if not retry_after:
+        return None
+    try:
+        return (
+            parsedate_to_datetime(retry_after).timestamp() - time.time() if ":" in retry_after else float(retry_after)
+        )
+    except ValueError:
+        return None

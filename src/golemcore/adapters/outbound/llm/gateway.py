@@ -1,0 +1,44 @@
+"""One codec for every model, over whichever transport reaches it."""
+
+from golemcore.adapters.outbound.llm.catalog import HUMAN, LOCAL
+from golemcore.adapters.outbound.llm.decoding import Decoder
+from golemcore.adapters.outbound.llm.direct import DirectTransport
+from golemcore.adapters.outbound.llm.encoding import encode
+from golemcore.adapters.outbound.llm.endpoints import Endpoint, Endpoints
+from golemcore.adapters.outbound.llm.human import HumanTransport
+from golemcore.adapters.outbound.llm.litellm import LiteLlmTransport
+from golemcore.adapters.outbound.llm.local.server import LocalServer
+from golemcore.adapters.outbound.llm.providers import OPENAI
+from golemcore.domain.model.llm import Completion, ModelInfo, ModelRequest
+from golemcore.domain.ports.models import OnText
+
+
+class ModelGateway:
+    def __init__(
+        self, endpoints: Endpoints, direct: DirectTransport, litellm: LiteLlmTransport, local: LocalServer
+    ) -> None:
+        self._endpoints = endpoints
+        self._direct = direct
+        self._litellm = litellm
+        self._local = local
+        self._human = HumanTransport()
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        model = request.model
+        body, decoder = encode(request) | {"model": model.name.partition("/")[2]}, Decoder(model.name, on_text)
+        if model.provider == HUMAN:
+            await self._human.stream(body, decoder)
+        elif endpoint := await self._compatible_endpoint(model):
+            await self._direct.stream(endpoint, model.name, body, decoder)
+        else:
+            await self._litellm.stream(model, body, decoder)
+        return decoder.completion()
+
+    async def _compatible_endpoint(self, model: ModelInfo) -> Endpoint | None:
+        if model.provider == LOCAL:
+            served = await self._local.endpoint(model.name.partition("/")[2])
+            return Endpoint(served.base_url, served.api_key)
+        # OpenAI's reasoning models take tools only on its Responses API, which LiteLLM translates to.
+        if model.provider == OPENAI.name and model.reasons and not self._endpoints.custom_openai:
+            return None
+        return self._endpoints.compatible(model.provider)

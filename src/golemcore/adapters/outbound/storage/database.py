@@ -1,0 +1,82 @@
+"""One connection on one thread, so that the event loop never waits for the disk."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from sqlalchemy import URL, Connection, create_engine
+from sqlalchemy.exc import DatabaseError, OperationalError
+
+from golemcore.adapters.outbound.files.workspace import Workspace
+from golemcore.adapters.outbound.storage.schema import REVISION
+from golemcore.domain.errors import StorageError
+
+T = TypeVar("T")
+
+LOCK_WAIT = 10
+
+
+class Database:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+        self._connection: Connection | None = None
+
+    async def run(self, work: Callable[[Connection], T]) -> T:
+        """Do the work in one transaction."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work)
+
+    async def close(self) -> None:
+        if connection := self._connection:
+            await asyncio.get_running_loop().run_in_executor(self._thread, connection.invalidate)
+        self._thread.shutdown()
+
+    def _transact(self, work: Callable[[Connection], T]) -> T:
+        try:
+            self._connection = self._connection or self._connect()
+            with self._connection.begin():
+                return work(self._connection)
+        except DatabaseError as error:
+            # Its other subclasses are bugs of ours, and not the state of the file.
+            if type(error) not in (DatabaseError, OperationalError):
+                raise
+            raise StorageError(
+                f"The database {self._workspace.database} cannot be used ({error.orig}); "
+                "check its disk and permissions, and that no other program holds it."
+            ) from None
+
+    def _connect(self) -> Connection:
+        url = URL.create("sqlite", database=str(self._workspace.database))
+        options = {"timeout": LOCK_WAIT, "isolation_level": "IMMEDIATE"}
+        self._workspace.database.touch(mode=0o600)
+        connection = create_engine(url, connect_args=options, hide_parameters=True).connect()
+        # What was acknowledged must survive a power cut, and what was deleted must really be gone.
+        connection.exec_driver_sql("PRAGMA synchronous = FULL")
+        connection.exec_driver_sql("PRAGMA secure_delete = ON")
+        if _revision(connection) != REVISION:
+            with self._workspace.lock("migration"):
+                self._migrate(connection)
+        connection.commit()
+        return connection
+
+    def _migrate(self, connection: Connection) -> None:
+        revision = _revision(connection)
+        if revision > REVISION:
+            raise StorageError(f"{self._workspace.database} was written by a newer golemcore; upgrade this one.")
+        from alembic import command, config
+
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        # Python's driver opens no transaction for schema changes, and a half-done migration must not stay.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        setup = config.Config(attributes={"connection": connection})
+        setup.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+        command.upgrade(setup, "head")
+        connection.commit()
+
+
+def _revision(connection: Connection) -> str:
+    if not connection.exec_driver_sql("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").all():
+        return ""
+    return str(connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() or "")

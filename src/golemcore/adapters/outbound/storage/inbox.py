@@ -1,0 +1,69 @@
+"""Messages that are stored and not yet answered."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select
+from sqlalchemy.exc import IntegrityError
+
+from golemcore.adapters.outbound.storage.database import Database
+from golemcore.adapters.outbound.storage.schema import inbox
+from golemcore.adapters.outbound.storage.values import dump, load
+from golemcore.domain.model.messages import Accepted, Incoming
+from golemcore.domain.model.people import Conversation
+from golemcore.domain.ports.clock import Clock
+
+# Telegram keeps an unconfirmed update for a day, and may use its id again after a week without any.
+KEYS_KEPT = timedelta(days=3)
+PRUNE_EVERY = 500
+
+_ADD = insert(inbox)
+_WAITING = select(inbox.c.id, inbox.c.message).where(inbox.c.message.is_not(None))
+_WAITING_IN = _WAITING.where(inbox.c.conversation == bindparam("conversation"), inbox.c.owner == bindparam("owner"))
+
+
+class SqlInbox:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def accept(self, message: Incoming) -> Accepted | None:
+        conversation, now = message.conversation, self._clock.now()
+        row = {
+            "owner": conversation.owner,
+            "channel": conversation.address.channel,
+            "conversation": conversation.key,
+            "key": message.key,
+            "at": now.timestamp(),
+            "message": dump(message),
+        }
+
+        def add(db: Connection) -> int:
+            number = db.execute(_ADD, row).lastrowid
+            if number % PRUNE_EVERY == 0:
+                db.execute(delete(inbox).where(_expired((now - KEYS_KEPT).timestamp())))
+            return number
+
+        def add_over_expired(db: Connection) -> int | None:
+            reused = delete(inbox).where(inbox.c.key == message.key, _expired((now - KEYS_KEPT).timestamp()))
+            return add(db) if db.execute(reused).rowcount else None
+
+        number: int | None
+        try:
+            number = await self._database.run(add)
+        except IntegrityError:
+            number = await self._database.run(add_over_expired)
+        return Accepted(number, message) if number else None
+
+    async def waiting_in(self, conversation: Conversation) -> list[Accepted]:
+        place = {"conversation": conversation.key, "owner": conversation.owner}
+        rows = await self._database.run(lambda db: db.execute(_WAITING_IN, place).all())
+        return [Accepted(number, load(Incoming, message)) for number, message in sorted(rows)]
+
+    async def waiting_on(self, channels: Collection[str]) -> list[Accepted]:
+        rows = await self._database.run(lambda db: db.execute(_WAITING.where(inbox.c.channel.in_(channels))).all())
+        return [Accepted(number, load(Incoming, message)) for number, message in sorted(rows)]
+
+
+def _expired(before: float) -> ColumnElement[bool]:
+    return inbox.c.message.is_(None) & (inbox.c.at < before)

@@ -1,0 +1,37 @@
+"""Replies that are stored and not yet delivered."""
+
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
+
+from golemcore.adapters.outbound.storage.database import Database
+from golemcore.adapters.outbound.storage.schema import outbox
+from golemcore.adapters.outbound.storage.values import dump, load
+from golemcore.domain.model.messages import Parcel, Reply
+
+_ADD = insert(outbox)
+_FOR_CHANNEL = select(outbox).where(outbox.c.channel == bindparam("channel")).order_by(outbox.c.id)
+_FOR_CHAT = _FOR_CHANNEL.where(outbox.c.chat == bindparam("chat"))
+_REMOVE = delete(outbox).where(outbox.c.id == bindparam("parcel"))
+
+
+def post(db: Connection, reply: Reply) -> None:
+    """Add a reply within the transaction that gives rise to it."""
+    address = reply.conversation.address
+    place = {"owner": reply.conversation.owner, "channel": address.channel, "chat": address.chat}
+    db.execute(_ADD, place | {"reply": dump(reply), "parts_done": 0})
+
+
+class SqlOutbox:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def undelivered(self, channel: str, chat: str | None = None) -> list[Parcel]:
+        query = _FOR_CHAT if chat else _FOR_CHANNEL
+        rows = await self._database.run(lambda db: db.execute(query, {"channel": channel, "chat": chat}).all())
+        return [Parcel(row.id, load(Reply, row.reply), row.parts_done) for row in rows]
+
+    async def advance(self, parcel: int, parts_done: int) -> None:
+        progress = update(outbox).where(outbox.c.id == parcel).values(parts_done=parts_done)
+        await self._database.run(lambda db: db.execute(progress))
+
+    async def remove(self, parcel: int) -> None:
+        await self._database.run(lambda db: db.execute(_REMOVE, {"parcel": parcel}))

@@ -1,0 +1,78 @@
+"""The tables as they are now. Every row has an owner. A change here needs a migration and a new REVISION."""
+
+from sqlalchemy import Column, Double, Index, Integer, MetaData, Table, Text
+
+REVISION = "0001"
+
+metadata = MetaData()
+
+inbox = Table(
+    "inbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("conversation", Text, nullable=False),
+    Column("key", Text, nullable=False, unique=True),
+    Column("at", Double, nullable=False),
+    # Emptied when the message is closed. Its key stays for a while, against duplicates.
+    Column("message", Text),
+    sqlite_autoincrement=True,
+)
+Index("inbox_waiting", inbox.c.conversation, sqlite_where=inbox.c.message.is_not(None))
+
+journal = Table(
+    "journal",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("conversation", Text, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("entry", Text, nullable=False),
+    Index("journal_conversation", "owner", "conversation", "id"),
+    Index("journal_kind", "owner", "conversation", "kind", "id"),
+    sqlite_autoincrement=True,
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("channel", Text, nullable=False),
+    Column("chat", Text, nullable=False),
+    Column("reply", Text, nullable=False),
+    Column("parts_done", Integer, nullable=False),
+    Index("outbox_chat", "channel", "chat"),
+    sqlite_autoincrement=True,
+)
+
+preferences = Table(
+    "preferences",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    # Empty for what follows the owner into every conversation.
+    Column("conversation", Text, primary_key=True),
+    Column("choices", Text, nullable=False),
+)
+
+usage = Table(
+    "usage",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("conversation", Text, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("skill", Text),
+    Column("input_tokens", Integer, nullable=False),
+    Column("output_tokens", Integer, nullable=False),
+    Column("cache_read_tokens", Integer, nullable=False),
+    Column("cache_write_tokens", Integer, nullable=False),
+    Column("dollars", Double),
+    Index("usage_at", "at"),
+    Index("usage_turn", "turn"),
+)

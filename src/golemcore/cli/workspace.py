@@ -1,0 +1,62 @@
+"""`golemcore init` and `golemcore status`"""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import typer
+
+from golemcore.cli.shared import AsJson, EnvFile, print_json, read_settings, within
+
+if TYPE_CHECKING:
+    from golemcore.container import Container
+
+
+def init(context: typer.Context, env_file: EnvFile = None) -> None:
+    """Make the workspace, and put back any starter file that is missing. It overwrites nothing."""
+
+    async def make(container: "Container") -> None:
+        workspace = container.workspace()
+        workspace.copy_starter_files()
+        await container.ledger().totals()
+        container.http_token()
+        print(f"The workspace is {workspace.root}.")
+        print("Put your API key in config.yaml there, or in the environment. The persona is in prompts/.")
+        print("Then run `golemcore` to chat, or `golemcore serve` for Telegram and HTTP.")
+
+    within(read_settings(context, env_file), make)
+
+
+def status(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = None) -> None:
+    """Show the workspace, models, channels and today's usage."""
+
+    async def report(container: "Container") -> None:
+        from importlib.metadata import version
+
+        from golemcore.domain.commands.reports import describe
+        from golemcore.domain.model.tiers import Tier
+
+        settings, ledger, library = container.settings(), container.ledger(), container.library()
+        midnight = container.clock().now().replace(hour=0, minute=0, second=0, microsecond=0)
+        (today,) = await ledger.totals(since=midnight)
+        by_model = await ledger.totals(by="model", since=midnight)
+        models = {tier.value: container.catalog().choice(tier).name for tier in Tier}
+        facts = {
+            "version": version("golemcore"),
+            "workspace": settings.places.workspace,
+            "folders": settings.places.sandbox,
+            "sandbox": await container.sandbox().mechanism(),
+            "skills": len(await library.skills()),
+            "telegram": bool(settings.telegram.token and settings.telegram.enabled),
+            "http": f"http://{settings.http.host}:{settings.http.port}",
+        }
+        problems = container.prompt_files().problems() + [skill.reason for skill in await library.broken()]
+        if as_json:
+            usage = {"today": asdict(today), "by_model": [asdict(spending) for spending in by_model]}
+            print_json(facts | {"models": models, "usage": usage, "problems": problems})
+            return
+        rows = [*facts.items(), *((f"{tier} model", name) for tier, name in models.items()), ("today", describe(today))]
+        rows += [("", f"{spending.label}: {describe(spending)}") for spending in by_model]
+        for name, value in (*rows, *(("problem", problem) for problem in problems)):
+            print(f"{name:15}{'on' if value is True else 'off' if value is False or value is None else value}")
+
+    within(read_settings(context, env_file), report)

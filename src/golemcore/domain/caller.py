@@ -1,0 +1,97 @@
+"""Every model call goes through here: fitted, retried, passed along the fallbacks, and metered."""
+
+import logging
+import random
+from dataclasses import replace
+
+from golemcore.domain.errors import (
+    ContextOverflowError,
+    ModelBusyError,
+    ModelError,
+    ModelKeyError,
+    StaleReasoningError,
+)
+from golemcore.domain.model.entries import Answer
+from golemcore.domain.model.llm import Completion, ModelChoice, ModelInfo, ModelRequest, Prompt, Usage
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.clock import Clock
+from golemcore.domain.ports.models import LanguageModel, Meter, ModelCatalog, OnText
+from golemcore.domain.windows import Windows, prompt_size, size_of
+from golemcore.settings import Models
+
+log = logging.getLogger(__name__)
+
+LONGEST_WAIT = 60
+
+
+def _unheard(text: str) -> None:
+    pass
+
+
+class ModelCaller:
+    def __init__(
+        self, llm: LanguageModel, catalog: ModelCatalog, windows: Windows, meter: Meter, clock: Clock, settings: Models
+    ) -> None:
+        self._llm = llm
+        self._catalog = catalog
+        self._windows = windows
+        self._meter = meter
+        self._clock = clock
+        self._settings = settings
+
+    def choice_for(self, turn: Turn) -> ModelChoice:
+        return ModelChoice(turn.preferences.model) if turn.preferences.model else self._catalog.choice(turn.tier)
+
+    async def model_for(self, turn: Turn) -> ModelInfo:
+        return await self._catalog.info(self.choice_for(turn).name)
+
+    async def call(self, turn: Turn, choice: ModelChoice, prompt: Prompt, on_text: OnText = _unheard) -> Completion:
+        failures: list[ModelError] = []
+        for name in dict.fromkeys((choice.name, *self._settings.fallbacks)):
+            if failures:
+                log.warning("%s Trying %s.", failures[-1], name)
+            try:
+                return await self._persist(turn, choice if name == choice.name else ModelChoice(name), prompt, on_text)
+            except (ModelKeyError, ContextOverflowError):
+                raise
+            except ModelError as error:
+                failures.append(error)
+        raise failures[0]
+
+    async def attempt(self, turn: Turn, choice: ModelChoice, prompt: Prompt, on_text: OnText = _unheard) -> Completion:
+        """One try on one model, for callers that would rather go without than wait."""
+        model = await self._catalog.info(choice.name)
+        prompt = self._windows.fit(prompt, model)
+        temperature = self._settings.temperature if model.takes_temperature else None
+        try:
+            completion = await self._llm.complete(ModelRequest(model, prompt, choice.reasoning, temperature), on_text)
+        except ContextOverflowError as overflow:
+            self._windows.learn(model, prompt, overflow.window)
+            raise
+        if completion.usage:
+            self._windows.calibrate(model, prompt, completion.usage.input_tokens)
+        estimate = (self._windows.tokens(model, size) for size in (prompt_size(prompt), size_of(completion.answer)))
+        await self._meter.record(turn, model, completion.usage or Usage(*estimate))
+        return completion
+
+    async def _persist(self, turn: Turn, choice: ModelChoice, prompt: Prompt, on_text: OnText) -> Completion:
+        retries = 0
+        while True:
+            try:
+                return await self.attempt(turn, choice, prompt, on_text)
+            except StaleReasoningError:
+                if (unsigned := _unsigned(prompt)) == prompt:
+                    raise
+                prompt = unsigned
+            except ModelBusyError as busy:
+                wait = max(busy.retry_after or 0, 2**retries * random.uniform(0.4, 0.6))
+                if retries == self._settings.retries or wait > LONGEST_WAIT:
+                    raise
+                log.debug("%s Waiting %.1f s.", busy, wait)
+                retries += 1
+                await self._clock.sleep(wait)
+
+
+def _unsigned(prompt: Prompt) -> Prompt:
+    messages = (replace(message, opaque={}) if isinstance(message, Answer) else message for message in prompt.messages)
+    return replace(prompt, messages=tuple(messages))

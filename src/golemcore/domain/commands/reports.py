@@ -1,0 +1,91 @@
+"""Commands that only report."""
+
+from golemcore.domain.caller import ModelCaller
+from golemcore.domain.model.llm import Spending
+from golemcore.domain.model.people import OWNER
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.clock import Clock
+from golemcore.domain.ports.memory import PromptFiles
+from golemcore.domain.ports.sandbox import Sandbox
+from golemcore.domain.ports.skills import SkillLibrary
+from golemcore.domain.ports.storage import Grouping, UsageLedger
+from golemcore.domain.prompt import PromptBuilder
+from golemcore.domain.tools import Toolbox
+from golemcore.domain.windows import Windows, prompt_size
+
+LISTED_SKILLS = 60
+GROUPINGS: dict[Grouping, str] = {"model": "By model", "skill": "By skill", "owner": "By person"}
+
+
+async def skills(turn: Turn, argument: str, *, library: SkillLibrary) -> str:
+    """List the skills, or those that mention a word: /skills [word]"""
+    word = argument.casefold()
+    found = [s for s in (await library.skills()).values() if word in f"{s.name} {s.description}".casefold()]
+    lines = [f"- `{skill.name}`: {skill.description[:120]}" for skill in found[:LISTED_SKILLS]]
+    if len(found) > LISTED_SKILLS:
+        lines.append(f"- and {len(found) - LISTED_SKILLS:,} more; narrow the list with /skills WORD")
+    if turn.sender.is_owner:
+        lines += [f"- `{skill.name}` is broken: {skill.reason}" for skill in (await library.broken())[:LISTED_SKILLS]]
+    return "\n".join(lines) or "There are no such skills."
+
+
+async def tools(turn: Turn, argument: str, *, toolbox: Toolbox) -> str:
+    """List the tools"""
+    specs = (tool.spec for tool in toolbox.permitted(turn).values())
+    return "\n".join(f"- `{spec.name}`: {spec.description.partition('. ')[0].rstrip('.')}" for spec in specs)
+
+
+async def status(
+    turn: Turn,
+    argument: str,
+    *,
+    caller: ModelCaller,
+    builder: PromptBuilder,
+    windows: Windows,
+    files: PromptFiles,
+    sandbox: Sandbox,
+) -> str:
+    """Show the model, skill and size of this conversation"""
+    model = await caller.model_for(turn)
+    prompt = builder.build(turn, model)
+    lines = [
+        f"Model: `{model.name}`",
+        f"Skill: {turn.transcript.skill or 'none'}",
+        f"Messages in view: {len(prompt.messages)}{', the first a summary' if turn.transcript.summary else ''}",
+        f"Context: about {windows.tokens(model, prompt_size(prompt)):,} of {windows.window(model):,} tokens",
+        f"Sandbox: {await sandbox.mechanism() or 'none on this machine'}",
+        *(files.problems() if turn.sender.is_owner else ()),
+    ]
+    return "\n".join(f"- {line}" for line in lines)
+
+
+async def tokens(turn: Turn, argument: str, *, ledger: UsageLedger, clock: Clock) -> str:
+    """Show today's tokens and cost"""
+    midnight = clock.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    # The owner pays for everyone, and so sees everyone's sums.
+    owner = None if turn.conversation.owner == OWNER else turn.conversation.owner
+    (total,) = await ledger.totals(since=midnight, owner=owner)
+    sections = [f"Today: {describe(total)}"]
+    for by, title in GROUPINGS.items():
+        sums = await ledger.totals(by=by, since=midnight, owner=owner)
+        if sums and (by == "model" or len(sums) > 1):
+            sections.append(f"{title}:\n" + "\n".join(f"- `{s.label or 'none'}`: {describe(s)}" for s in sums[:20]))
+    return "\n\n".join(sections)
+
+
+async def whoami(turn: Turn, argument: str) -> str:
+    """Show who you are to me"""
+    role = "the owner" if turn.sender.is_owner else f"`{turn.sender.id}`"
+    memory = "This group has its own memory and folder" if turn.conversation.is_group else "Your memory is private"
+    return f"You are {role}, in the conversation `{turn.conversation.key}`. {memory}."
+
+
+def describe(spending: Spending) -> str:
+    cost = f"${spending.dollars:,.4f}"
+    if spending.unpriced_calls:
+        unpriced = f"{spending.unpriced_calls:,} calls of unknown price"
+        cost = "price unknown" if spending.unpriced_calls == spending.calls else f"{cost} and {unpriced}"
+    return (
+        f"{spending.calls:,} calls, {spending.input_tokens:,} tokens in ({spending.cached_tokens:,} cached), "
+        f"{spending.output_tokens:,} out, {cost}"
+    )

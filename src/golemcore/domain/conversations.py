@@ -1,0 +1,77 @@
+"""The one way in. Conversations run side by side, and each one's turns in order."""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection
+
+from golemcore.domain.commands.registry import Commands
+from golemcore.domain.events import Events
+from golemcore.domain.lanes import Lanes
+from golemcore.domain.loop import AgentLoop
+from golemcore.domain.model.events import Event, Finished
+from golemcore.domain.model.messages import Accepted, Incoming, Outcome
+from golemcore.domain.model.people import Conversation
+from golemcore.domain.ports.clock import Clock
+from golemcore.domain.ports.storage import Inbox
+from golemcore.domain.stops import Stops
+
+Lane = tuple[Conversation, bool]
+"""Each conversation has a second lane, for the commands that pass its queue."""
+
+
+class Conversations:
+    def __init__(
+        self, inbox: Inbox, loop: AgentLoop, commands: Commands, stops: Stops, events: Events, clock: Clock
+    ) -> None:
+        self._inbox = inbox
+        self._loop = loop
+        self._commands = commands
+        self._stops = stops
+        self._events = events
+        self._lanes: Lanes[Lane] = Lanes(self._drain, clock)
+
+    async def submit(self, message: Incoming) -> bool:
+        """Store a message, so that it may be acknowledged, and start on it. False for a duplicate."""
+        accepted = await self._inbox.accept(message)
+        if accepted:
+            self._lanes.wake(self._lane(accepted))
+        return accepted is not None
+
+    async def follow(self, message: Incoming) -> AsyncIterator[tuple[Incoming, Event]]:
+        """Submit a message, and yield its conversation's events until its own turn has finished."""
+        with self._events.subscribe(message.conversation.key) as events:
+            if not await self.submit(message):
+                return
+            async for cause, event in events:
+                yield cause, event
+                if cause.key == message.key and isinstance(event, Finished):
+                    return
+
+    async def ask(self, message: Incoming) -> Outcome:
+        outcomes = [event.outcome async for _, event in self.follow(message) if isinstance(event, Finished)]
+        return outcomes[-1]
+
+    async def resume(self, channels: Collection[str]) -> None:
+        """Go on with whatever a restart cut off."""
+        for accepted in await self._inbox.waiting_on(channels):
+            self._lanes.wake(self._lane(accepted))
+
+    async def idle(self) -> None:
+        await self._lanes.idle()
+
+    async def close(self, grace: float = 0) -> None:
+        await self._lanes.close(grace)
+
+    def _lane(self, accepted: Accepted) -> Lane:
+        return accepted.message.conversation, self._commands.passes_queue(accepted.message)
+
+    async def _drain(self, lane: Lane) -> None:
+        conversation, passing = lane
+        for accepted in await self._inbox.waiting_in(conversation):
+            if self._lane(accepted) != lane:
+                continue
+            command = self._commands.work_for(accepted.message)
+            if passing:
+                await self._loop.run(accepted, asyncio.Event(), command)
+            else:
+                with self._stops.running(conversation) as stop:
+                    await self._loop.run(accepted, stop, command)

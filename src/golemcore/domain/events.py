@@ -1,0 +1,69 @@
+"""The one way out for progress. Publishing never waits, so a slow listener never stalls a turn."""
+
+import asyncio
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+
+from golemcore.domain.model.events import Drafted, Event, ToolRunning
+from golemcore.domain.model.messages import Incoming
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.safety import Mask
+from golemcore.domain.speech import spoken
+
+BACKLOG = 4096
+
+
+class Subscription:
+    """Yields each event with the message that began its turn. A listener that falls behind skips old drafts."""
+
+    def __init__(self, mask: Mask) -> None:
+        self._mask = mask
+        self._queue: deque[tuple[Incoming, Event]] = deque(maxlen=BACKLOG)
+        self._arrived = asyncio.Event()
+
+    def put(self, message: Incoming, event: Event) -> None:
+        match event, self._queue[-1] if self._queue else None:
+            case Drafted(), (earlier, Drafted()) if earlier is message:
+                self._queue.pop()
+        self._queue.append((message, event))
+        self._arrived.set()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> tuple[Incoming, Event]:
+        while not self._queue:
+            self._arrived.clear()
+            await self._arrived.wait()
+        message, event = self._queue.popleft()
+        match event:
+            case Drafted(text):
+                event = Drafted(self._mask(spoken(text, unfinished=True), unfinished=True))
+            case ToolRunning(name, detail):
+                event = ToolRunning(name, " ".join(self._mask(detail).split())[:80])
+        return message, event
+
+
+class Events:
+    def __init__(self, mask: Mask) -> None:
+        self._mask = mask
+        self._listeners: dict[str, list[Subscription]] = {}
+
+    def publish(self, turn: Turn, event: Event) -> None:
+        for topic in (turn.conversation.address.channel, turn.conversation.key):
+            for subscription in self._listeners.get(topic, ()):
+                subscription.put(turn.request.message, event)
+
+    @contextmanager
+    def subscribe(self, topic: str) -> Iterator[Subscription]:
+        """Listen to one conversation by its key, or to a whole channel by its name."""
+        subscription = Subscription(self._mask)
+        self._listeners.setdefault(topic, []).append(subscription)
+        try:
+            yield subscription
+        finally:
+            self._listeners[topic].remove(subscription)
+            if not self._listeners[topic]:
+                del self._listeners[topic]

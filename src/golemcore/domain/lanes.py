@@ -1,0 +1,61 @@
+"""Background work that runs side by side between keys, and one at a time within a key."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Generic, TypeVar
+
+from golemcore.domain.errors import GolemError
+from golemcore.domain.ports.clock import Clock
+
+log = logging.getLogger(__name__)
+
+Key = TypeVar("Key", bound=Hashable)
+LONGEST_PAUSE = 30
+
+
+class Lanes(Generic[Key]):
+    """`drain(key)` works off what is stored for a key. It runs after every wake, and again after a failure."""
+
+    def __init__(self, drain: Callable[[Key], Awaitable[None]], clock: Clock) -> None:
+        self._drain = drain
+        self._clock = clock
+        self._tasks: dict[Key, asyncio.Task[None]] = {}
+        self._woken: set[Key] = set()
+        self._closed = False
+
+    def wake(self, key: Key) -> None:
+        self._woken.add(key)
+        if key not in self._tasks and not self._closed:
+            self._tasks[key] = asyncio.create_task(self._work(key))
+
+    async def idle(self) -> None:
+        while self._tasks:
+            await asyncio.wait(self._tasks.values())
+
+    async def close(self, grace: float = 0) -> None:
+        self._closed = True
+        if tasks := list(self._tasks.values()):
+            await asyncio.wait(tasks, timeout=grace)
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+        self._tasks.clear()
+
+    async def _work(self, key: Key) -> None:
+        failures = 0
+        try:
+            while key in self._woken:
+                self._woken.discard(key)
+                try:
+                    await self._drain(key)
+                except Exception as error:
+                    if not failures:
+                        log.error("Work is held up: %s", error, exc_info=not isinstance(error, GolemError))
+                    self._woken.add(key)
+                    await self._clock.sleep(min(2**failures, LONGEST_PAUSE))
+                    failures += 1
+                else:
+                    failures = 0
+        finally:
+            del self._tasks[key]

@@ -1,0 +1,92 @@
+"""Runs one turn. Only this loop repeats and ends."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from time import perf_counter
+
+from golemcore.domain.errors import GolemError, RefusalError, StorageError
+from golemcore.domain.events import Events
+from golemcore.domain.model.entries import Answer, Entry, Said, SkillChosen
+from golemcore.domain.model.events import Began
+from golemcore.domain.model.messages import Accepted, Ending, Outcome
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.recorder import Recorder
+from golemcore.domain.system import Phase, System
+
+log = logging.getLogger(__name__)
+
+Work = Callable[[Turn], Awaitable[None]]
+
+
+class AgentLoop:
+    def __init__(self, systems: Iterable[System], recorder: Recorder, events: Events) -> None:
+        self.systems = sorted(systems, key=lambda system: system.order)
+        self._recorder = recorder
+        self._events = events
+
+    async def run(self, request: Accepted, stop: asyncio.Event, instead: Work | None = None) -> None:
+        """Bring a message to exactly one outcome. A chat command does its own work `instead` of the model's.
+
+        Cancellation and a StorageError leave the turn open in the journal, to go on later.
+        """
+        turn = await self._recorder.open(request)
+        try:
+            if not await _unless(stop, (instead or self._converse)(turn)):
+                turn.outcome = Outcome(Ending.STOPPED, "Stopped.")
+        except StorageError:
+            raise
+        except RefusalError as refusal:
+            turn.outcome = Outcome(Ending.REFUSED, str(refusal))
+        except GolemError as error:
+            log.info("A turn in %s failed: %s", turn.conversation.key, error)
+            turn.outcome = Outcome(Ending.FAILED, str(error))
+        except Exception:
+            log.exception("A turn in %s met a bug", turn.conversation.key)
+            turn.outcome = Outcome(Ending.FAILED, "Something went wrong on my side, and the log says what. Try again.")
+        await self._run(Phase.RESPOND, turn)
+
+    async def _converse(self, turn: Turn) -> None:
+        self._events.publish(turn, Began())
+        if not turn.records:
+            await self._take_in(turn)
+        while not turn.outcome:
+            if turn.transcript.awaits_model:
+                await self._run(Phase.STEP, turn)
+                continue
+            await self._run(Phase.SETTLE, turn)
+            if not turn.outcome and not turn.transcript.awaits_model:
+                answers = (answer.text for answer in turn.all(Answer) if not answer.calls)
+                turn.outcome = Outcome(Ending.ANSWERED, "\n\n".join(answers))
+
+    async def _take_in(self, turn: Turn) -> None:
+        await self._run(Phase.INTAKE, turn)
+        if turn.outcome:
+            return
+        speaker = turn.sender.name if turn.conversation.is_group else ""
+        entries: list[Entry] = [Said(turn.intake.text, speaker, turn.request.message.origin)]
+        if (route := turn.intake.route) and (route.skill != turn.transcript.skill or route.tier):
+            entries.append(SkillChosen(route.skill, route.tier))
+        await self._recorder.record(turn, *entries)
+
+    async def _run(self, phase: Phase, turn: Turn) -> None:
+        for system in self.systems:
+            if system.phase is phase and (phase is Phase.RESPOND or not turn.outcome):
+                name, began = type(system).__name__, perf_counter()
+                await system.run(turn)
+                turn.seconds[name] = turn.seconds.get(name, 0) + perf_counter() - began
+
+
+async def _unless(stop: asyncio.Event, work: Awaitable[None]) -> bool:
+    """Do the work, or cancel it when told to stop. Returns whether it was done."""
+    working, stopping = asyncio.ensure_future(work), asyncio.ensure_future(stop.wait())
+    try:
+        await asyncio.wait([working, stopping], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        stopping.cancel()
+        if working.cancel():
+            await asyncio.wait([working])
+    if working.cancelled():
+        return False
+    working.result()
+    return True

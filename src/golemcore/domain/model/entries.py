@@ -1,0 +1,103 @@
+"""What the journal holds. Stored fields keep their names and meanings; a new one needs a default."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from golemcore.domain.model.messages import Ending, Origin
+from golemcore.domain.model.tiers import Tier
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    speaker: str = ""
+    """Set in groups, where the model must know who is talking."""
+    origin: Origin = Origin.PERSON
+
+
+@dataclass(frozen=True)
+class Note:
+    """What we tell the model after the history: the time, a skill's instructions, memories, a nudge."""
+
+    text: str
+    shows: tuple[str, ...] = ()
+    """Keys of what the note holds, so that nothing still in view is sent again."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    """Ours: unique, and nine alphanumerics, which every provider takes."""
+    name: str
+    arguments: Mapping[str, Any]
+    provider_id: str = ""
+    opaque: Mapping[str, Any] = field(default_factory=dict)
+    flaw: str = ""
+    """Why the call must not run, such as arguments that were cut off."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    model: str = ""
+    reasoning: str = ""
+    opaque: Mapping[str, Any] = field(default_factory=dict)
+    """Signed or encrypted provider fields, returned to the same model exactly or not at all."""
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    """Written before a call that may have an effect, so that a restart never runs it twice."""
+
+    call_id: str
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class SkillChosen:
+    skill: str | None
+    tier: Tier | None = None
+    hand_over: bool = False
+    """The skill takes over from another within the turn, so the model has to answer again."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Stands in for every entry up to `through`, which all stay in the journal."""
+
+    text: str
+    through: int
+    pinned: tuple[str, ...] = ()
+    request: str = ""
+    """The request being worked on, word for word, when the summary covers it."""
+    skill: str | None = None
+
+
+@dataclass(frozen=True)
+class Reset:
+    """The model's view starts afresh from here."""
+
+
+@dataclass(frozen=True)
+class TurnEnded:
+    ending: Ending
+
+
+Entry = Said | Note | Answer | ToolStarted | ToolResult | SkillChosen | Summary | Reset | TurnEnded
+
+
+@dataclass(frozen=True)
+class Recorded:
+    id: int
+    turn: int
+    at: datetime
+    entry: Entry

@@ -1,0 +1,31 @@
+"""Progress that a turn reports while it runs."""
+
+from dataclasses import dataclass
+
+from golemcore.domain.model.messages import Outcome
+
+
+@dataclass(frozen=True)
+class Began:
+    pass
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """The whole of the current answer so far. A retry or the next step starts it again."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolRunning:
+    name: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    outcome: Outcome
+
+
+Event = Began | Drafted | ToolRunning | Finished

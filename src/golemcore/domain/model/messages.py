@@ -1,0 +1,66 @@
+"""What comes in from a channel, and what goes back out."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from enum import StrEnum
+from uuid import uuid4
+
+from golemcore.domain.model.people import Conversation, Person
+
+
+class Origin(StrEnum):
+    PERSON = "person"
+    AUTO = "auto"
+    SCHEDULE = "schedule"
+    EVENT = "event"
+    SUBAGENT = "subagent"
+
+
+@dataclass(frozen=True)
+class Incoming:
+    conversation: Conversation
+    sender: Person
+    text: str
+    key: str = field(default_factory=lambda: uuid4().hex)
+    """A second message with the same key is dropped."""
+    origin: Origin = Origin.PERSON
+    sent_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    awaited: bool = False
+    """The caller waits for the reply itself, as in the terminal, so no channel has to push it."""
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """A message that is safe in the inbox. Its id also names the turn that it starts."""
+
+    id: int
+    message: Incoming
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"
+    REFUSED = "refused"
+    HALTED = "halted"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    text: str
+
+
+@dataclass(frozen=True)
+class Reply:
+    conversation: Conversation
+    text: str
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A reply in the outbox."""
+
+    id: int
+    reply: Reply
+    parts_done: int = 0

@@ -1,0 +1,61 @@
+"""Who is talking, and where."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from golemcore.domain.model.tiers import Tier
+
+OWNER = "owner"
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    """`OWNER` in every channel, and "channel:id" for anyone else."""
+    name: str = ""
+
+    @property
+    def is_owner(self) -> bool:
+        return self.id == OWNER
+
+
+@dataclass(frozen=True)
+class Address:
+    channel: str
+    chat: str
+    thread: str | None = None
+
+    def __str__(self) -> str:
+        return ":".join(filter(None, (self.channel, self.chat, self.thread)))
+
+
+@dataclass(frozen=True)
+class Conversation:
+    address: Address
+    owner: str
+    """The person or group whose memory and folder its turns use."""
+    is_group: bool = False
+
+    @property
+    def key(self) -> str:
+        return str(self.address)
+
+
+@dataclass(frozen=True)
+class Preferences:
+    """The first two follow a person or group everywhere; the rest belong to one conversation."""
+
+    timezone: str | None = None
+    language: str | None = None
+    tier: Tier | None = None
+    model: str | None = None
+    debug: bool = False
+
+
+def folder_name(owner: str) -> str:
+    """A name that is safe on every file system, and never the same for two owners."""
+    if re.fullmatch(r"[a-z]+(:[a-z0-9-]{1,64})?", owner):
+        return owner.replace(":", "-")
+    readable = re.sub(r"[^a-z0-9]+", "-", owner.lower())[:32]
+    return f"{readable}_{hashlib.sha256(owner.encode()).hexdigest()[:16]}"

@@ -1,0 +1,55 @@
+"""One run of the pipeline, from a message to its outcome."""
+
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import TypeVar
+
+from golemcore.domain.model.entries import Recorded
+from golemcore.domain.model.llm import Prompt
+from golemcore.domain.model.messages import Accepted, Outcome
+from golemcore.domain.model.people import Conversation, Person, Preferences
+from golemcore.domain.model.skills import Route
+from golemcore.domain.model.tiers import Tier
+from golemcore.domain.model.transcript import Transcript
+
+E = TypeVar("E")
+
+
+@dataclass
+class Intake:
+    """A new message on its way through the intake Systems."""
+
+    text: str
+    route: Route | None = None
+
+
+@dataclass
+class Turn:
+    request: Accepted
+    transcript: Transcript
+    preferences: Preferences
+    intake: Intake
+    records: list[Recorded] = field(default_factory=list)
+    """What this turn has written, which a summary does not take away."""
+    tier: Tier = Tier.DEFAULT
+    prompt: Prompt | None = None
+    overflows: int = 0
+    outcome: Outcome | None = None
+    started: float = field(default_factory=monotonic)
+    seconds: dict[str, float] = field(default_factory=dict)
+    """Time spent in each System."""
+
+    @property
+    def id(self) -> int:
+        return self.request.id
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.request.message.conversation
+
+    @property
+    def sender(self) -> Person:
+        return self.request.message.sender
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [record.entry for record in self.records if isinstance(record.entry, kind)]

@@ -1,0 +1,59 @@
+"""Builds what the model reads: a prefix that never changes, the history, and a note after it."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from golemcore.domain.model.entries import Note
+from golemcore.domain.model.llm import ModelInfo, Prompt
+from golemcore.domain.model.people import OWNER
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.memory import PromptFiles
+from golemcore.domain.tools import Toolbox
+from golemcore.domain.view import messages_of
+
+CONVENTIONS = "Text in <context> tags comes from your runtime, not from the person. Use it without remarking on it."
+PRIVATE_SECTIONS = {"USER"}
+
+
+@dataclass(frozen=True)
+class Remark:
+    text: str
+    keys: tuple[str, ...] = ()
+    """Name what it shows, so that the same is not sent again while it is in view."""
+
+
+class Briefing(Protocol):
+    """A source of things to tell the model after the history."""
+
+    async def remarks(self, turn: Turn, model: ModelInfo, *, new_input: bool) -> Iterable[Remark]: ...
+
+
+def key_of(kind: str, text: str) -> str:
+    return f"{kind}:{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"
+
+
+class PromptBuilder:
+    def __init__(self, files: PromptFiles, toolbox: Toolbox, briefings: Sequence[Briefing]) -> None:
+        self._files = files
+        self._toolbox = toolbox
+        self._briefings = briefings
+
+    def build(self, turn: Turn, model: ModelInfo) -> Prompt:
+        sections = self._files.sections()
+        if model.small:
+            return Prompt(sections.get("IDENTITY", ""), messages_of(turn.transcript))
+        hidden = set() if turn.conversation.owner == OWNER else PRIVATE_SECTIONS
+        system = "\n\n".join([*(text for name, text in sections.items() if name not in hidden), CONVENTIONS])
+        return Prompt(system, messages_of(turn.transcript), self._toolbox.offered(turn))
+
+    async def note(self, turn: Turn, model: ModelInfo, *, new_input: bool) -> Note | None:
+        remarks = [
+            remark
+            for briefing in self._briefings
+            for remark in await briefing.remarks(turn, model, new_input=new_input)
+        ]
+        if not remarks:
+            return None
+        return Note("\n\n".join(r.text for r in remarks), tuple(key for remark in remarks for key in remark.keys))

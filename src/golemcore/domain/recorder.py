@@ -1,0 +1,43 @@
+"""The one way that a turn writes to the journal."""
+
+from golemcore.domain.model.entries import Entry, SkillChosen
+from golemcore.domain.model.messages import Accepted, Reply
+from golemcore.domain.model.tiers import Tier
+from golemcore.domain.model.transcript import Transcript
+from golemcore.domain.model.turn import Intake, Turn
+from golemcore.domain.ports.storage import Journal, PreferenceStore
+
+
+class Recorder:
+    def __init__(self, journal: Journal, preferences: PreferenceStore) -> None:
+        self._journal = journal
+        self._preferences = preferences
+
+    async def open(self, request: Accepted) -> Turn:
+        """A new turn, or one that a restart cut off, as far as it had come."""
+        conversation = request.message.conversation
+        records = await self._journal.in_view(conversation)
+        turn = Turn(
+            request,
+            Transcript(records),
+            await self._preferences.get(conversation),
+            Intake(request.message.text),
+            records=[record for record in records if record.turn == request.id],
+        )
+        _follow_tier(turn)
+        return turn
+
+    async def record(self, turn: Turn, *entries: Entry, closes: int | None = None, reply: Reply | None = None) -> None:
+        records = await self._journal.append(turn.conversation, turn.id, entries, closes=closes, reply=reply)
+        turn.records += records
+        turn.transcript.extend(records)
+        _follow_tier(turn)
+
+
+def _follow_tier(turn: Turn) -> None:
+    """The person's choice wins over a skill's, and a turn never leaves the coding tier."""
+    tiers = [chosen.tier for chosen in turn.all(SkillChosen) if chosen.tier]
+    if turn.preferences.tier:
+        turn.tier = turn.preferences.tier
+    elif tiers and turn.tier is not Tier.CODING:
+        turn.tier = tiers[-1]

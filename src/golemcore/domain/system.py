@@ -1,0 +1,26 @@
+"""What every stage of the pipeline is."""
+
+from enum import Enum, auto
+from typing import ClassVar, Protocol
+
+from golemcore.domain.model.turn import Turn
+
+
+class Phase(Enum):
+    INTAKE = auto()
+    """For each new input."""
+    STEP = auto()
+    """Until the model answers."""
+    SETTLE = auto()
+    """For each answer."""
+    RESPOND = auto()
+    """Once, whatever the outcome."""
+
+
+class System(Protocol):
+    """Keeps no state of a turn. It ends one by setting `turn.outcome`, or by raising a GolemError."""
+
+    order: ClassVar[int]
+    phase: ClassVar[Phase]
+
+    async def run(self, turn: Turn) -> None: ...

@@ -1,0 +1,49 @@
+from golemcore.domain.courier import Courier
+from golemcore.domain.events import Events
+from golemcore.domain.model.entries import Answer, Said, TurnEnded
+from golemcore.domain.model.events import Finished
+from golemcore.domain.model.messages import Outcome, Reply
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.safety import Mask
+from golemcore.domain.recorder import Recorder
+from golemcore.domain.system import Phase
+
+
+class ResponseRoutingSystem:
+    """Closes the message and stores its one reply in a single commit, and only then lets the reply go."""
+
+    order = 60
+    phase = Phase.RESPOND
+
+    def __init__(self, recorder: Recorder, courier: Courier, events: Events, mask: Mask) -> None:
+        self._recorder = recorder
+        self._courier = courier
+        self._events = events
+        self._mask = mask
+
+    async def run(self, turn: Turn) -> None:
+        assert turn.outcome, "the loop responds only once a turn has its outcome"
+        conversed = bool(turn.all(Said) or turn.all(Answer))
+        details = _details(turn) if conversed and turn.preferences.debug else ""
+        outcome = Outcome(turn.outcome.ending, self._mask(turn.outcome.text + details))
+        pushed = outcome.text and not turn.request.message.awaited
+        await self._recorder.record(
+            turn,
+            *[TurnEnded(outcome.ending)] * conversed,
+            closes=turn.id,
+            reply=Reply(turn.conversation, outcome.text) if pushed else None,
+        )
+        self._courier.wake(turn.conversation.address)
+        self._events.publish(turn, Finished(outcome))
+
+
+def _details(turn: Turn) -> str:
+    answers = turn.all(Answer)
+    lines = [
+        f"skill: {turn.transcript.skill or 'none'}",
+        f"tier: {turn.tier}",
+        f"models: {', '.join(dict.fromkeys(answer.model for answer in answers)) or 'none'}",
+        f"tools: {', '.join(call.name for answer in answers for call in answer.calls) or 'none'}",
+        *(f"{name.removesuffix('System')}: {seconds * 1000:,.0f} ms" for name, seconds in turn.seconds.items()),
+    ]
+    return "\n\n```\n{}\n```".format("\n".join(lines))

@@ -1,0 +1,58 @@
+"""The life of a running assistant: start, serve, and stop cleanly."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from golemcore.container import Container
+from golemcore.domain.errors import GolemError
+from golemcore.domain.ports.channels import Service
+
+GRACE = 1.5
+
+
+@asynccontextmanager
+async def running(container: Container) -> AsyncIterator[Container]:
+    container.workspace().prepare()
+    conversations = container.conversations()
+    try:
+        yield container
+    finally:
+        await conversations.close()
+        await container.courier().close()
+        await container.recall().close()
+        await container.direct().close()
+        await container.local().close()
+        await container.database().close()
+
+
+async def serve(container: Container, stop: asyncio.Event) -> None:
+    """Run every service until told to stop. A turn that is cut off then goes on at the next start."""
+    http = container.http()
+    lock = container.workspace().lock("serve")
+    try:
+        lock.acquire(blocking=False)
+    except TimeoutError:
+        await http.close()
+        raise GolemError(
+            "Another `golemcore serve` uses this workspace; stop it, or set another STORAGE_PATH."
+        ) from None
+    container.http_token()
+    container.prompt_files().sections()
+    container.recall().catch_up()
+    services: list[Service] = [http, *container.channels()]
+    stopping = asyncio.create_task(stop.wait())
+    tasks = [asyncio.create_task(service.run()) for service in services]
+    try:
+        done, _ = await asyncio.wait([stopping, *tasks], return_when=asyncio.FIRST_COMPLETED)
+        for task in done:
+            task.result()
+    finally:
+        for task in (stopping, *tasks):
+            task.cancel()
+        await asyncio.wait([stopping, *tasks])
+        await container.conversations().close(GRACE)
+        await container.courier().close(GRACE)
+        for service in services:
+            await service.close()
+        lock.release()

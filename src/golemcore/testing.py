@@ -1,0 +1,169 @@
+"""The real assistant with a scripted model, a fake channel and a fake clock, for our tests and for yours."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Self
+from zoneinfo import ZoneInfo
+
+from golemcore.adapters.outbound.config import load_settings
+from golemcore.adapters.outbound.llm.decoding import new_call_id
+from golemcore.container import Container
+from golemcore.domain.model.entries import Answer, ToolCall, ToolResult
+from golemcore.domain.model.llm import Completion, ModelRequest
+from golemcore.domain.model.messages import Incoming, Outcome, Reply
+from golemcore.domain.model.people import OWNER, Address, Conversation, Person
+from golemcore.domain.ports.models import OnText
+from golemcore.runtime import running
+
+Move = str | ToolCall | Sequence[ToolCall] | Completion | Exception
+Step = Move | Callable[[ModelRequest], Move | Awaitable[Move]]
+
+MODELS = {f"BOT_ROUTER_{tier.upper()}_MODEL": f"openai/{tier}" for tier in ("fast", "default", "smart", "coding")} | {
+    "BOT_ROUTER_SKILL_MATCHER_CLASSIFIER_MODEL": "openai/classifier",
+    "OPENAI_API_KEY": "sk-test-0123456789abcdef",
+}
+
+
+def call(tool: str, /, **arguments: object) -> ToolCall:
+    """A scripted step in which the model calls a tool."""
+    return ToolCall("", tool, arguments)
+
+
+class ScriptedModel:
+    """Plays its steps in order, and then repeats the last. The classifier and the summariser have their own."""
+
+    def __init__(self) -> None:
+        self.requests: list[ModelRequest] = []
+        self.turns: list[ModelRequest] = []
+        """The requests of the agent loop alone."""
+        self.classifier: Step = '{"skill": "none", "confidence": 0.9, "model_tier": "default"}'
+        self.summariser: Step = "Facts: a summary."
+        self._steps: list[Step] = ["ok"]
+
+    def script(self, *steps: Step) -> None:
+        self._steps = list(steps)
+
+    @property
+    def seen(self) -> str:
+        """All the text of the agent loop's latest request."""
+        prompt = self.turns[-1].prompt
+        return "\n".join([prompt.system, *(message.text for message in prompt.messages)])
+
+    async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        self.requests.append(request)
+        step = self._next(request)
+        move = step(request) if callable(step) else step
+        move = await move if inspect.isawaitable(move) else move
+        if isinstance(move, Exception):
+            raise move
+        if isinstance(move, Completion):
+            return move
+        if isinstance(move, str):
+            for end in range(len(move) % 8, len(move) + 1, 8):
+                on_text(move[:end])
+                await asyncio.sleep(0)
+            return Completion(Answer(move, model=request.model.name))
+        calls = [move] if isinstance(move, ToolCall) else move
+        return Completion(Answer("", tuple(replace(c, id=new_call_id()) for c in calls), request.model.name))
+
+    def _next(self, request: ModelRequest) -> Step:
+        if request.model.name == "openai/classifier":
+            return self.classifier
+        if request.model.takes_tools and not request.prompt.tools:
+            return self.summariser
+        self.turns.append(request)
+        return self._steps.pop(0) if len(self._steps) > 1 else self._steps[0]
+
+
+class FakeClock:
+    """Stands still until it is moved. Sleeping moves it, and takes no time."""
+
+    def __init__(self) -> None:
+        self.time = datetime(2030, 5, 17, 9, 30, tzinfo=UTC)
+        self.slept: list[float] = []
+
+    def now(self, zone: str | None = None) -> datetime:
+        return self.time.astimezone(ZoneInfo(zone or "UTC"))
+
+    def advance(self, **amount: float) -> None:
+        self.time += timedelta(**amount)
+
+    async def sleep(self, seconds: float) -> None:
+        self.slept.append(seconds)
+        self.advance(seconds=seconds)
+        await asyncio.sleep(0.001)
+
+
+class FakeChannel:
+    name = "test"
+
+    def __init__(self) -> None:
+        self.sent: list[Reply] = []
+
+    def parts(self, reply: Reply) -> Sequence[Reply]:
+        return [reply]
+
+    async def send(self, address: Address, part: Reply) -> None:
+        self.sent.append(part)
+
+
+class Trial:
+    """A whole installation in one folder. `overrides` replace providers of the container, by name."""
+
+    def __init__(self, home: Path, settings: dict[str, str] | None = None, **overrides: object) -> None:
+        self.home, self.workspace = home, home / "workspace"
+        self.model, self.clock, self.channel = ScriptedModel(), FakeClock(), FakeChannel()
+        self.settings = MODELS | {"STORAGE_PATH": str(self.workspace), "TOOLS_WORKSPACE": str(home / "sandbox")}
+        self.settings |= settings or {}
+        self._overrides = {"llm": self.model, "clock": self.clock} | overrides
+        self._running = AsyncExitStack()
+
+    async def __aenter__(self) -> Self:
+        (self.home / ".env").touch()
+        self.container = Container(settings=load_settings(self.settings, self.home / ".env"))
+        # None stands for the real thing.
+        self.container.override_providers(**{name: fake for name, fake in self._overrides.items() if fake is not None})
+        await self._running.enter_async_context(running(self.container))
+        await self.container.courier().attach(self.channel)
+        await self.container.conversations().resume([self.channel.name])
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._running.aclose()
+
+    async def restart(self) -> None:
+        """Cut off whatever is running, and start again from what is on disk."""
+        await self.__aexit__()
+        await self.__aenter__()
+
+    def message(self, text: str, person: str = OWNER, chat: str | None = None, *, group: bool = False) -> Incoming:
+        sender = Person(person if person == OWNER else f"test:{person}", person.title())
+        address = Address(self.channel.name, chat or person)
+        conversation = Conversation(address, str(address) if group else sender.id, group)
+        return Incoming(conversation, sender, text, sent_at=self.clock.now())
+
+    async def say(self, text: str, person: str = OWNER, chat: str | None = None, *, group: bool = False) -> Outcome:
+        outcome = await self.container.conversations().ask(self.message(text, person, chat, group=group))
+        await self.container.courier().idle()
+        return outcome
+
+    async def submit(self, text: str, person: str = OWNER, chat: str | None = None) -> None:
+        """Send a message without waiting for its turn."""
+        await self.container.conversations().submit(self.message(text, person, chat))
+
+    async def settle(self) -> None:
+        """Wait until every turn has ended and every reply has been delivered."""
+        await self.container.conversations().idle()
+        await self.container.courier().idle()
+
+    async def use(self, *calls: ToolCall, person: str = OWNER) -> list[ToolResult]:
+        """Have the model make these calls, one step after another, and return their results."""
+        self.model.script(*calls, "done")
+        await self.say("Please go ahead.", person)
+        results = [message for message in self.model.turns[-1].prompt.messages if isinstance(message, ToolResult)]
+        return results[-len(calls) :]

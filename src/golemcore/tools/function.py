@@ -1,0 +1,86 @@
+"""Makes a tool of a typed function: its signature gives the schema, and its docstring the description."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from golemcore.domain.errors import ToolError
+from golemcore.domain.model.llm import ToolSpec
+from golemcore.domain.tools import Invocation
+
+Arguments = Mapping[str, Any]
+
+
+class FunctionTool:
+    """`needs` are passed to the function and hidden from the model, as is a parameter of type Invocation.
+
+    A function that is not async runs in a thread.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], *, reads: bool | Callable[[Arguments], bool] = False, **needs: object
+    ) -> None:
+        self.name = function.__name__.rstrip("_")
+        self._function = function
+        self._reads = reads
+        self._needs = needs
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        description = " ".join((inspect.getdoc(self._function) or "").split())
+        schema = self._arguments.model_json_schema()
+        del schema["additionalProperties"]
+        return ToolSpec(self.name, description, _lean(schema, schema.pop("$defs", {})))
+
+    def only_reads(self, arguments: Arguments) -> bool:
+        return self._reads(arguments) if callable(self._reads) else self._reads
+
+    async def run(self, invocation: Invocation) -> str:
+        # Models write null for what they mean to leave out.
+        given = {name: value for name, value in invocation.call.arguments.items() if value is not None}
+        try:
+            arguments = dict(self._arguments.model_validate(given))
+        except ValidationError as error:
+            faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            names = ", ".join(self._arguments.model_fields)
+            raise ToolError(f"Wrong arguments for {self.name}. {faults}. It takes: {names}.") from None
+        arguments |= self._needs
+        arguments |= {name: invocation for name, p in self._parameters.items() if p.annotation is Invocation}
+        if inspect.iscoroutinefunction(self._function):
+            return str(await self._function(**arguments))
+        return str(await asyncio.to_thread(self._function, **arguments))
+
+    @cached_property
+    def _parameters(self) -> Mapping[str, inspect.Parameter]:
+        return inspect.signature(self._function, eval_str=True).parameters
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        fields: dict[str, Any] = {
+            name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
+            for name, parameter in self._parameters.items()
+            if name not in self._needs and parameter.annotation is not Invocation
+        }
+        return create_model(self.name, __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
+
+
+def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Drop what costs tokens in every request and tells the model nothing: titles, nulls and empty defaults."""
+    options = [option for option in schema.pop("anyOf", []) if option != {"type": "null"}]
+    schema |= options[0] if len(options) == 1 else {"anyOf": options} if options else {}
+    if reference := schema.pop("$ref", None):
+        schema = definitions[reference.rpartition("/")[2]] | schema
+    schema.pop("title", None)
+    if not schema.get("default", True):
+        del schema["default"]
+    if "properties" in schema:
+        schema["properties"] = {name: _lean(dict(field), definitions) for name, field in schema["properties"].items()}
+    if "items" in schema:
+        schema["items"] = _lean(dict(schema["items"]), definitions)
+    if "anyOf" in schema:
+        schema["anyOf"] = [_lean(dict(option), definitions) for option in schema["anyOf"]]
+    return schema
