@@ -153,7 +153,7 @@ class Container(DeclarativeContainer):
     router = Singleton(HybridRouter, library, skill_index, classifier, _of.skills.classifier_timeout)
 
     # Memory
-    prompt_files = Singleton(PromptFolder, _in_workspace.call("prompts"), _of.agent.name)
+    prompt_files = Singleton(PromptFolder, _in_workspace.call("prompts"), _of.agent.bot_name)
     notes = Singleton(NoteFiles, _in_workspace.call("memory"))
     recall = Singleton(FullTextRecall, _in_cache.call("recall.db"), journal, clock)
     compactor = Singleton(Compactor, caller, catalog, windows, recorder)

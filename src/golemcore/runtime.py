@@ -28,6 +28,7 @@ async def running(container: Container) -> AsyncIterator[Container]:
 
 async def serve(container: Container, stop: asyncio.Event) -> None:
     """Run every service until told to stop. A turn that is cut off then goes on at the next start."""
+    container.http_token()
     http = container.http()
     lock = container.workspace().lock("serve")
     try:
@@ -37,7 +38,6 @@ async def serve(container: Container, stop: asyncio.Event) -> None:
         raise GolemError(
             "Another `golemcore serve` uses this workspace; stop it, or set another STORAGE_PATH."
         ) from None
-    container.http_token()
     container.prompt_files().sections()
     container.recall().catch_up()
     services: list[Service] = [http, *container.channels()]

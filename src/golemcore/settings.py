@@ -64,7 +64,7 @@ class Places(Group):
 class Agent(Group):
     """The assistant"""
 
-    name: str = setting("BOT_NAME", "Golem", "Fills `{{BOT_NAME}}` in prompt files")
+    bot_name: str = setting("BOT_NAME", "Golem", "Fills `{{BOT_NAME}}` in prompt files")
     timezone: Annotated[str, AfterValidator(known_zone)] | None = setting(
         "BOT_TIMEZONE", None, "For people who have not chosen one; unset, the machine's"
     )

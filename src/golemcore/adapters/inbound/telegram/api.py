@@ -1,9 +1,9 @@
 """Clients of the Bot API, and what its failures mean for a send."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
-from warnings import catch_warnings
 
 import httpx
 from telegram import Bot
@@ -12,6 +12,9 @@ from telegram.request import HTTPXRequest
 
 from golemcore.adapters.tls import tls_context
 from golemcore.domain.errors import SendError, SendLaterError, SendUncertainError
+
+# Without this the library prints a deprecation warning at each flood error.
+os.environ["PTB_TIMEDELTA"] = "true"
 
 CHANNEL = "telegram"
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
@@ -23,9 +26,7 @@ def new_bot(token: str, url: str, connections: int) -> Bot:
 
 
 def seconds_to_wait(error: RetryAfter) -> float:
-    # The library warns that this will become a timedelta.
-    with catch_warnings(action="ignore"):
-        wait = error.retry_after
+    wait = error.retry_after
     return wait.total_seconds() if isinstance(wait, timedelta) else wait
 
 

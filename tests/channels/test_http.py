@@ -1,0 +1,59 @@
+import httpx
+import pytest
+from support.telegram import serving
+
+from golemcore.domain.errors import ModelError
+
+SIGNED_IN = {"Authorization": "Bearer http-token-0123456789"}
+
+
+@pytest.fixture
+async def http(bot):
+    async with serving(bot) as url, httpx.AsyncClient(base_url=url, trust_env=False, timeout=30) as client:
+        yield client
+
+
+async def chat(http, **body):
+    return await http.post("/chat", json=body, headers=SIGNED_IN)
+
+
+async def test_only_health_and_version_are_open(http, bot):
+    assert (await http.get("/health")).json() == {"status": "ok"}
+    assert (await http.get("/version")).json()["version"]
+    for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "Bearer é".encode()}):
+        assert (await http.post("/chat", json={"message": "hi"}, headers=headers)).status_code == 401
+    assert (await http.get("/openapi.json")).status_code == 401
+    assert not bot.model.requests
+
+
+async def test_a_session_goes_on_and_is_private_to_its_sender(http, bot):
+    first = (await chat(http, message="Remember pelicans")).json()
+    assert first.keys() == {"response", "session_id", "request_id"}
+    await chat(http, message="hi", session_id=first["session_id"])
+    assert "pelicans" in bot.model.seen
+    await chat(http, message="Remember?", session_id=first["session_id"], sender_id="owner")
+    assert "pelicans" not in bot.model.seen
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "cause"),
+    [
+        ("{}", 422, "`message`"),
+        ("{nope", 422, "not a JSON object"),
+        ('{"message": "hi", "senderId": "ann"}', 422, "`senderId`"),
+        ('{"message": "hi", "sender_id": ""}', 422, "`sender_id`"),
+        (f'{{"message": "{"x" * 100_001}"}}', 422, "over the limit"),
+        (f'{{"message": "{"x" * 2_000_000}"}}', 413, "over the limit"),
+    ],
+    ids=range(6),
+)
+async def test_a_bad_request_gets_its_cause(http, bot, content, status, cause):
+    response = await http.post("/chat", content=content, headers=SIGNED_IN | {"Content-Type": "application/json"})
+    assert (response.status_code, cause in response.text) == (status, True)
+    assert not bot.model.requests
+
+
+async def test_a_failed_turn_is_not_a_success(http, bot):
+    bot.model.script(ModelError("The provider is down."))
+    response = await chat(http, message="hi")
+    assert (response.status_code, response.json()["response"]) == (502, "The provider is down.")
