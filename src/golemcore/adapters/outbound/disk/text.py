@@ -36,7 +36,8 @@ def page(file: BinaryIO, first_line: int, most_lines: int | None, most_character
 def lines(file: BinaryIO) -> Iterator[str]:
     """A very long line comes in pieces, which keeps memory flat and lets pages reach all of it."""
     encoding = "utf-8-sig" if _encoding(_sample(file)) == "utf-8" else "utf-16"
-    return _pieces(io.TextIOWrapper(file, encoding, errors="replace"))
+    with io.TextIOWrapper(file, encoding, errors="replace") as stream:
+        yield from _pieces(stream)
 
 
 def append(file: BinaryIO, text: str) -> None:
