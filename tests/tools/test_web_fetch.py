@@ -159,7 +159,7 @@ async def test_a_packed_answer_is_unpacked(bot, site):
         ({"body": zlib.compress(bytes(21 << 20)), "Content_Encoding": "deflate"}, "limit of 20 MB"),
         ({"status": 302, "Location": f"/?{PLANTED}"}, "more than 10 times"),
         ({"status": 302, "Location": f"file:///{PLANTED}"}, "not a valid http"),
-        ({"status": 302, "Location": f"http://[{PLANTED}"}, "not a valid http"),
+        ({"status": 302, "Location": f"http://[{PLANTED}]"}, "not a valid http"),
         ({"status": 302, "Location": f"http://{PLANTED}@site.test/"}, "never sent"),
         ({"status": 302, "Location": f"http://{PLANTED}.test/"}, "does not resolve"),
     ],
@@ -194,7 +194,7 @@ async def test_a_dripping_answer_meets_the_deadline(start, site):
 
 async def test_a_slow_document_meets_the_deadline():
     with pytest.raises(ToolError, match="took over"):
-        await DocumentReader(seconds=0.5).text(pdf(b"q Q " * 5_000_000))
+        await DocumentReader(seconds=0.5).text(pdf(b"BT /F1 9 Tf (slow) Tj ET " * 1_000_000))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps the memory")

@@ -13,6 +13,7 @@ import os
 import re
 import sys
 from contextlib import suppress
+from copy import copy
 from typing import Any
 from urllib.parse import quote, urljoin
 
@@ -33,6 +34,8 @@ _FAILURES = {
 }
 _BROKEN = "That document is damaged, or too complex to read. Look for another version."
 _INHERITED = ("APPDATA", "HOME", "LD_LIBRARY_PATH", "PATH", "PYTHONHOME", "PYTHONPATH", "SYSTEMROOT")
+_CHARSET = re.compile(r"""charset=["']?([\w-]+)""")
+_CHARSET_IN_MARKUP = re.compile(r"""<(?:meta[^>]*charset|\?xml[^>]*encoding)=["']?([\w-]+)""", re.IGNORECASE)
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
@@ -83,8 +86,7 @@ def _text_of(content: bytes, content_type: str, url: str) -> str:
 
 def _decoded(content: bytes, content_type: str) -> str:
     marked = [encoding for mark, encoding in _MARKS.items() if content.startswith(mark)]
-    opening = content[:2048].decode("latin-1")
-    declared = re.findall(r"""(?i)(?:charset|<\?xml[^>]*encoding)=["']?([\w-]+)""", f"{content_type} {opening}")
+    declared = _CHARSET.findall(content_type) + _CHARSET_IN_MARKUP.findall(content[:2048].decode("latin-1"))
     # As in browsers, Latin-1 means its Windows superset, which has the curly quotes.
     declared = ["cp1252" if name.lower() == "iso-8859-1" else name for name in declared]
     for encoding in (*marked, *declared, "utf-8"):
@@ -111,14 +113,16 @@ def _pdf_text(content: bytes) -> str:
 def _page_text(html: str, url: str) -> str:
     import trafilatura
 
-    # The parser turns down a fragment, and nests a whole page without harm.
+    # The parser turns down a fragment.
     page = trafilatura.load_html(html if re.search(r"(?i)<html", html[:4096]) else f"<html><body>{html}</body></html>")
     if page is None:
         return ""
     title = " ".join(page.findtext(".//title", "").split())
     _make_links_absolute(page, url)
-    text = trafilatura.extract(page, output_format="markdown", include_links=True, favor_recall=True) or ""
-    if len(text) < SHORT_PAGE:
+    text = trafilatura.extract(copy(page), output_format="markdown", include_links=True, favor_recall=True) or ""
+    for unseen in page.xpath("//title | //script | //style | //template | //svg"):
+        unseen.drop_tree()
+    if len(text) < SHORT_PAGE or ("](" not in text and _is_mostly_links(page)):
         # With no article to find, what looks like clutter is the content: a list of links, a notice, a menu.
         text = _all_text(page)
     return text if not title or text.lstrip("# ").startswith(title) else f"# {title}\n\n{text}"
@@ -136,9 +140,11 @@ def _make_links_absolute(page: Any, url: str) -> None:
             link.drop_tag()
 
 
+def _is_mostly_links(page: Any) -> bool:
+    return 2 * sum(len(link.text_content().split()) for link in page.iter("a")) > len(page.text_content().split())
+
+
 def _all_text(page: Any) -> str:
-    for unseen in page.xpath("//title | //script | //style | //template | //svg"):
-        unseen.drop_tree()
     for link in page.xpath("//a[@href]"):
         link.text, link.tail = f"[{link.text or ''}", f"]({link.get('href')}){link.tail or ''}"
     for cell in page.iter("td", "th"):

@@ -37,15 +37,14 @@ class Search(Protocol):
 @dataclass(frozen=True)
 class Place:
     name: str
-    region: str
-    country: str
+    """With its region and country. It is short and plain, and so safe to show as our own words."""
     latitude: float
     longitude: float
 
 
 @dataclass(frozen=True)
 class Conditions:
-    """In °C, percent and km/h, at the place's own time. None is a value that the service lacks."""
+    """At the place's own time. None is a value that the service lacks."""
 
     time: datetime
     sky: str
@@ -57,8 +56,6 @@ class Conditions:
 
 @dataclass(frozen=True)
 class Day:
-    """In °C, mm, percent and km/h."""
-
     day: date
     sky: str
     low: float | None
@@ -75,7 +72,8 @@ class Forecast:
 
 
 class Forecasts(Protocol):
-    async def places(self, location: str) -> Sequence[Place]:
-        """The likeliest first. Their names are short and plain, and so safe to show as our own words."""
+    async def locate(self, location: str) -> Place | None:
+        """The likeliest place that fits all of what is said."""
 
-    async def forecast(self, place: Place, days: int) -> Forecast: ...
+    async def forecast(self, place: Place, days: int, *, imperial: bool) -> Forecast:
+        """In °C, mm and km/h, or else in °F, inches and mph."""
