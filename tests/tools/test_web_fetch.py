@@ -119,6 +119,7 @@ async def test_an_article_keeps_its_title_and_links_and_loses_its_clutter(bot, s
     ("body", "kind", "expected"),
     [
         ("<p>Open</p>", "text/html", "\nOpen\n"),
+        ('<?xml version="1.0" encoding="UTF-8"?>\n<html><body><p>Old</p></body></html>', "text/xml", "\nOld\n"),
         ("Just words", "text/html", "\nJust words\n"),
         ('<base href="http://a.test/b/"><nav><a href="c d">C</a></nav>', "text/html", "[C](http://a.test/b/c%20d)"),
         ('<a href="http://[">Odd</a> <a href="javascript:go()">link</a>', "text/html", "\nOdd link\n"),

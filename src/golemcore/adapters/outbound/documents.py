@@ -36,6 +36,7 @@ _BROKEN = "That document is damaged, or too complex to read. Look for another ve
 _INHERITED = ("APPDATA", "HOME", "LD_LIBRARY_PATH", "PATH", "PYTHONHOME", "PYTHONPATH", "SYSTEMROOT")
 _CHARSET = re.compile(r"""charset=["']?([\w-]+)""")
 _CHARSET_IN_MARKUP = re.compile(r"""<(?:meta[^>]*charset|\?xml[^>]*encoding)=["']?([\w-]+)""", re.IGNORECASE)
+_HTML_OPENING = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)", re.IGNORECASE)
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
 
@@ -80,7 +81,7 @@ def _text_of(content: bytes, content_type: str, url: str) -> str:
         # Undoes the escapes that would hide links and most of the world's letters.
         with suppress(ValueError, RecursionError):
             return json.dumps(json.loads(text), ensure_ascii=False)
-    looks_like_html = re.match(r"(?i)\s*<(!doctype html|html)", text) and not content_type.startswith("text/plain")
+    looks_like_html = _HTML_OPENING.match(text) and not content_type.startswith("text/plain")
     return _page_text(text, url) if "html" in content_type or looks_like_html else text
 
 
