@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from importlib.metadata import version
@@ -9,6 +10,7 @@ from typing import Any, Protocol
 
 import httpx2
 from mcp import Client
+from mcp.client import Transport
 from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.types import Implementation, ToolListChangedNotification
@@ -109,8 +111,9 @@ class Connection:
             self._ending = cause
             self._settled.set()
             self._owner.cancel()
-            # The first lets it take its leave, and the second cuts that short.
-            asyncio.get_running_loop().call_later(LONGEST_GOODBYE, self._owner.cancel)
+            if self._server.url:
+                # The SDK would wait without end for the server to confirm that the session is over.
+                asyncio.get_running_loop().call_later(LONGEST_GOODBYE, self._owner.cancel)
 
     async def close(self) -> None:
         self.stop()
@@ -143,8 +146,12 @@ class Connection:
 
     def _new_client(self, mode: str) -> Client:
         server = self._server
+        if server.url:
+            transport: Transport = over_http(server.url, server.headers, self._fail)
+        else:
+            transport = over_stdio(server, self._overhear, self._fail)
         return Client(
-            over_http(server.url, server.headers) if server.url else over_stdio(server, self._overhear, self._fail),
+            transport,
             mode=mode,
             client_info=Implementation(name="golemcore", version=version("golemcore")),
             message_handler=self._notice,
@@ -176,7 +183,9 @@ class Connection:
 
     def _report(self, error: BaseException | None) -> None:
         detail = f" ({_detail(error)})" if error else ""
-        last_words = f" Its stderr ended: {self._stderr.decode(errors='replace').strip()}" if self._stderr else ""
+        # A word that was cut may be the end of a secret, which masking would miss.
+        whole = self._stderr if len(self._stderr) < LONGEST_DETAIL else re.sub(rb"^\S+", b"", self._stderr)
+        last_words = f" Its stderr ended: {whole.decode(errors='replace').strip()}" if whole else ""
         printable = "".join(letter for letter in detail + "." + last_words if letter.isprintable() or letter == "\n")
         log.warning("The MCP server %s %s%s", self._server.name, self._ending, printable)
 
@@ -191,8 +200,6 @@ def _detail(error: BaseException) -> str:
 
 def _cause(error: BaseException) -> str:
     match error:
-        case ServerError():
-            return str(error)
         case FileNotFoundError():
             return "could not start, because its program was not found"
         case httpx2.ConnectError() | httpx2.ConnectTimeout():

@@ -53,7 +53,10 @@ async def in_process_group(
     async def write() -> None:
         async for sent in from_client:
             line = json.dumps(sent.message.model_dump(mode="json", by_alias=True, exclude_unset=True))
-            stdin.write(f"{line}\n".encode())
+            if stdin.get_write_buffer_size() > LARGEST_MESSAGE:
+                on_end("stopped reading its input")
+            elif not stdin.is_closing():
+                stdin.write(f"{line}\n".encode())
 
     pumps = [asyncio.create_task(read()), asyncio.create_task(write())]
     try:

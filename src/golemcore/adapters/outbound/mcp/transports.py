@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from typing import Any, TextIO, cast
+from typing import Any, NoReturn, TextIO, cast
 
 import httpx2
 from mcp.client.stdio import StdioServerParameters, stdio_client
@@ -42,34 +42,39 @@ async def in_job_object(server: McpServer, on_stderr: Callable[[bytes], None]) -
 
 
 @asynccontextmanager
-async def over_http(url: str, headers: Sequence[tuple[str, str]]) -> AsyncIterator[Any]:
+async def over_http(url: str, headers: Sequence[tuple[str, str]], on_end: Callable[[str], None]) -> AsyncIterator[Any]:
+    def refuse(cause: str) -> NoReturn:
+        # The SDK would tell the caller only that the connection had closed.
+        on_end(cause)
+        raise ServerError(cause)
+
+    async def check(response: httpx2.Response) -> None:
+        if response.status_code == httpx2.codes.UNAUTHORIZED:
+            refuse("refused access; the owner must give it a valid token in `headers`")
+        if not response.headers.get("content-type", "").startswith("text/event-stream"):
+            response.stream = _Bounded(cast(httpx2.AsyncByteStream, response.stream), refuse)
+
     # Making a client reads the certificates from disk. Each request has a deadline of its own, so reads need none.
     client = await asyncio.to_thread(
         httpx2.AsyncClient,
         headers={"Accept-Encoding": "identity", **dict(headers)},
         timeout=httpx2.Timeout(CONNECT_TIMEOUT, read=None),
-        event_hooks={"response": [_check]},
+        event_hooks={"response": [check]},
     )
     async with client, streamable_http_client(url, http_client=client, max_sse_event_size=LARGEST_MESSAGE) as streams:
         yield streams
 
 
-async def _check(response: httpx2.Response) -> None:
-    if response.status_code == httpx2.codes.UNAUTHORIZED:
-        raise ServerError("refused access; the owner must give it a valid token in `headers`")
-    if not response.headers.get("content-type", "").startswith("text/event-stream"):
-        response.stream = _Bounded(cast(httpx2.AsyncByteStream, response.stream))
-
-
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, body: httpx2.AsyncByteStream) -> None:
+    def __init__(self, body: httpx2.AsyncByteStream, refuse: Callable[[str], NoReturn]) -> None:
+        self._refuse = refuse
         self._body = body
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
         async for chunk in self._body:
             if (size := size + len(chunk)) > LARGEST_MESSAGE:
-                raise ServerError(TOO_LARGE)
+                self._refuse(TOO_LARGE)
             yield chunk
 
     async def aclose(self) -> None:
