@@ -13,7 +13,9 @@ with not_importing("fastapi.params", "starlette.requests", "pydantic_settings"):
 
 from golemcore.adapters.inbound.http.server import HttpService
 from golemcore.adapters.inbound.terminal.chat import TerminalChat
+from golemcore.adapters.outbound.browser.chromium import Chromium
 from golemcore.adapters.outbound.clock import SystemClock
+from golemcore.adapters.outbound.disk.store import SafeFiles
 from golemcore.adapters.outbound.embedding.onnx import OnnxEncoder
 from golemcore.adapters.outbound.files.notes import NoteFiles
 from golemcore.adapters.outbound.files.prompts import PromptFolder
@@ -26,28 +28,38 @@ from golemcore.adapters.outbound.llm.gateway import ModelGateway
 from golemcore.adapters.outbound.llm.litellm import LiteLlmTransport
 from golemcore.adapters.outbound.llm.local.server import LocalServer
 from golemcore.adapters.outbound.llm.table import ModelTable
+from golemcore.adapters.outbound.mcp.connections import McpConnections
 from golemcore.adapters.outbound.recall import FullTextRecall
 from golemcore.adapters.outbound.sandbox.runner import ProcessSandbox
+from golemcore.adapters.outbound.storage.audit import SqlAuditLog
 from golemcore.adapters.outbound.storage.database import Database
 from golemcore.adapters.outbound.storage.inbox import SqlInbox
 from golemcore.adapters.outbound.storage.journal import SqlJournal
 from golemcore.adapters.outbound.storage.ledger import SqlLedger
+from golemcore.adapters.outbound.storage.marks import SqlMarks
 from golemcore.adapters.outbound.storage.outbox import SqlOutbox
 from golemcore.adapters.outbound.storage.preferences import SqlPreferences
+from golemcore.adapters.outbound.storage.questions import SqlQuestions
+from golemcore.adapters.outbound.web.client import WebClient
+from golemcore.adapters.outbound.web.search import WebSearch
+from golemcore.adapters.outbound.web.weather import OpenMeteo
 from golemcore.domain.briefings import MemoryBriefing, SkillBriefing, TimeBriefing
 from golemcore.domain.caller import ModelCaller
+from golemcore.domain.commands import approvals, reports
 from golemcore.domain.commands import conversation as conversation_commands
 from golemcore.domain.commands import preferences as preference_commands
-from golemcore.domain.commands import reports
 from golemcore.domain.commands.registry import Commands, command
 from golemcore.domain.compaction import Compactor
 from golemcore.domain.conversations import Conversations
 from golemcore.domain.courier import Courier
 from golemcore.domain.events import Events
 from golemcore.domain.loop import AgentLoop
+from golemcore.domain.messenger import Messenger
 from golemcore.domain.ports.channels import Service
 from golemcore.domain.prompt import PromptBuilder
+from golemcore.domain.questions import Questions
 from golemcore.domain.recorder import Recorder
+from golemcore.domain.steering import Steering
 from golemcore.domain.stops import Stops
 from golemcore.domain.systems.auto_compaction import AutoCompactionSystem
 from golemcore.domain.systems.context_building import ContextBuildingSystem
@@ -66,14 +78,33 @@ from golemcore.routing.classifier import Classifier
 from golemcore.routing.index import SkillIndex
 from golemcore.routing.router import HybridRouter
 from golemcore.routing.tiers import is_code_work
+from golemcore.security import commands as security_commands
+from golemcore.security.addresses import AddressGuard
+from golemcore.security.allowlist import Allowlist
+from golemcore.security.audit import Audit
+from golemcore.security.credentials import Credentials
 from golemcore.security.folders import Folders
+from golemcore.security.grants import Grants
+from golemcore.security.policy import Policy
+from golemcore.security.provenance import OutsideFiles
+from golemcore.security.screening import ToolScreening
 from golemcore.security.secrets import Secrets
 from golemcore.security.unicode import reveal
 from golemcore.settings import Settings
-from golemcore.tools import filesystem
+from golemcore.tools import browse, filesystem, shell
+from golemcore.tools.ask import ask
+from golemcore.tools.briefing import ToolBriefing
 from golemcore.tools.datetime import datetime_
+from golemcore.tools.find_tools import find_tools
 from golemcore.tools.function import FunctionTool
-from golemcore.tools.shell import shell
+from golemcore.tools.mcp import McpServers
+from golemcore.tools.message import message
+from golemcore.tools.results import ResultFiles
+from golemcore.tools.todo import todo
+from golemcore.tools.weather import weather
+from golemcore.tools.web_fetch import web_fetch
+from golemcore.tools.web_search import web_search
+from golemcore.usage.limits import RateLimits
 from golemcore.usage.meter import UsageMeter
 
 if TYPE_CHECKING:
@@ -120,7 +151,7 @@ class Container(DeclarativeContainer):
     workspace = Singleton(Workspace, _of.places.workspace)
     _in_workspace, _in_cache = workspace.provided.root.joinpath, workspace.provided.cache.joinpath
     clock = Singleton(SystemClock, _of.agent.timezone)
-    secrets = Singleton(Secrets, _of.variables)
+    secrets = Singleton(Secrets, _of.variables, _of.safety.blocked)
     events = Singleton(Events, secrets)
 
     # Storage
@@ -130,7 +161,25 @@ class Container(DeclarativeContainer):
     outbox = Singleton(SqlOutbox, database)
     preferences = Singleton(SqlPreferences, database)
     ledger = Singleton(SqlLedger, database, clock)
+    question_store = Singleton(SqlQuestions, database)
+    audit_log = Singleton(SqlAuditLog, database)
+    marks = Singleton(SqlMarks, database)
     recorder = Singleton(Recorder, journal, preferences)
+
+    # Talking to people
+    rates = Singleton(RateLimits, _of.limits, clock)
+    courier = Singleton(Courier, outbox, rates, clock)
+    messenger = Singleton(Messenger, outbox, courier, events, secrets)
+    steering = Singleton(Steering, inbox)
+    questions = Singleton(Questions, question_store, steering, courier, events, clock, secrets)
+
+    # Safety
+    grants = Singleton(Grants, _of.safety.grants)
+    audit = Singleton(Audit, audit_log, clock, secrets)
+    policy = Singleton(Policy, questions, recorder, audit, marks, clock, _of.safety)
+    outside_files = Singleton(OutsideFiles, marks)
+    credentials = Singleton(Credentials, _of.shell.credentials, _of.variables, grants, secrets)
+    telegram_allowlist = Singleton(Allowlist, "telegram", _of.telegram.allowed_users, _of.telegram.allowed_groups)
 
     # Models
     endpoints = Singleton(Endpoints, _of.models, _of.variables)
@@ -141,7 +190,7 @@ class Container(DeclarativeContainer):
     catalog = Singleton(Catalog, _of.models, _of.variables, model_table, endpoints, direct, local)
     llm = Singleton(ModelGateway, endpoints, direct, litellm, local)
     windows = Singleton(Windows)
-    meter = Singleton(UsageMeter, ledger)
+    meter = Singleton(UsageMeter, ledger, rates, clock, _of.limits)
     caller = Singleton(ModelCaller, llm, catalog, windows, meter, clock, _of.models)
     encoder = Singleton(OnnxEncoder)
 
@@ -159,37 +208,88 @@ class Container(DeclarativeContainer):
     compactor = Singleton(Compactor, caller, catalog, windows, recorder)
 
     # Tools
-    folders = Singleton(Folders, _of.places.sandbox)
+    folders = Singleton(Folders, _of.places.sandbox, _of.mounted.mounts, grants)
+    files = Singleton(SafeFiles, _in_workspace.call("undo"), _in_workspace.call("outgoing"), clock)
+    results = Singleton(ResultFiles, folders, files, outside_files)
+    address_guard = Singleton(AddressGuard, _of.web.private_hosts, grants)
+    web = Singleton(WebClient)
+    search = Singleton(WebSearch, web, _of.web)
+    forecasts = Singleton(OpenMeteo, web)
+    browser = Singleton(Chromium, _of.web)
     sandbox = Singleton(_sandbox, settings)
-    tools = List(
-        Factory(FunctionTool, filesystem.filesystem, reads=filesystem.only_reads, folders=folders),
-        Factory(FunctionTool, shell, reads=True, sandbox=sandbox, folders=folders, settings=_of.shell),
-        Factory(FunctionTool, datetime_, reads=True, clock=clock),
+    mcp_client = Singleton(McpConnections)
+    mcp_servers = Singleton(
+        McpServers, _of.mcp, _of.variables, library, mcp_client, grants, policy, secrets, results.provided.keep
     )
-    toolbox = Singleton(Toolbox, tools)
+    toolbox = Singleton(Toolbox, servers=mcp_servers, recorder=recorder, allowed=_of.safety.tools)
+    everyday_tools = List(
+        Factory(
+            FunctionTool,
+            filesystem.filesystem,
+            reads=filesystem.only_reads,
+            folders=folders,
+            files=files,
+            policy=policy,
+            outside_files=outside_files,
+            messenger=messenger,
+        ),
+        Factory(
+            FunctionTool,
+            shell.shell,
+            reads=shell.only_reads,
+            sandbox=sandbox,
+            folders=folders,
+            grants=grants,
+            policy=policy,
+            stored=credentials,
+            outside_files=outside_files,
+            settings=_of.shell,
+        ),
+        Factory(FunctionTool, web_search, reads=True, search=search),
+        Factory(FunctionTool, web_fetch, reads=True, web=web, guard=address_guard, policy=policy),
+        Factory(FunctionTool, datetime_, reads=True, clock=clock),
+        Factory(FunctionTool, find_tools, toolbox=toolbox.provider),
+    )
+    on_demand_tools = List(
+        Factory(
+            FunctionTool,
+            browse.browse,
+            reads=browse.only_reads,
+            browser=browser,
+            guard=address_guard,
+            policy=policy,
+            results=results,
+        ),
+        Factory(FunctionTool, weather, reads=True, forecasts=forecasts),
+        Factory(FunctionTool, ask, questions=questions),
+        Factory(FunctionTool, todo, recorder=recorder),
+        Factory(FunctionTool, message, allowlists=List(telegram_allowlist), policy=policy, messenger=messenger),
+    )
+    toolbox.add_args(everyday_tools, on_demand_tools)
+    screening = Singleton(ToolScreening, secrets, audit, results.provided.spill)
 
     # The pipeline
     briefings = List(
         Factory(TimeBriefing, clock),
         Factory(SkillBriefing, library),
+        Factory(ToolBriefing, toolbox, mcp_servers, folders, credentials),
         Factory(MemoryBriefing, notes, recall),
     )
     builder = Singleton(PromptBuilder, prompt_files, toolbox, briefings)
-    courier = Singleton(Courier, outbox, clock)
     systems = List(
-        Factory(InputSanitizationSystem, reveal, secrets, _of.agent.max_input_length),
+        Factory(InputSanitizationSystem, reveal, secrets, rates, _of.agent.max_input_length),
         Factory(SkillRoutingSystem, router, _of.skills.matcher),
         Factory(AutoCompactionSystem, compactor, builder, caller, windows, clock, _of.compaction),
         Factory(ContextBuildingSystem, builder, caller, recorder),
         Factory(DynamicTierSystem, is_code_work, _of.models.dynamic_tier),
         Factory(LlmExecutionSystem, caller, recorder, events, _of.agent),
-        Factory(ToolExecutionSystem, toolbox, recorder, events, secrets),
+        Factory(ToolExecutionSystem, toolbox, screening, questions, recorder, events),
         Factory(MemoryPersistSystem, notes, clock, secrets),
         Factory(RagIndexingSystem, recall),
         Factory(SkillPipelineSystem, library, recorder),
         Factory(ResponseRoutingSystem, recorder, courier, events, secrets),
     )
-    loop = Singleton(AgentLoop, systems, recorder, events)
+    loop = Singleton(AgentLoop, systems, recorder, steering, events)
 
     # Chat commands
     stops = Singleton(Stops)
@@ -198,6 +298,10 @@ class Container(DeclarativeContainer):
         Factory(command, conversation_commands.reset, recorder=recorder, preferences=preferences),
         Factory(command, conversation_commands.compact, compactor=compactor),
         Factory(command, conversation_commands.stop, passes_queue=True, stops=stops),
+        Factory(command, approvals.approve, passes_queue=True, questions=questions),
+        Factory(command, approvals.deny, passes_queue=True, questions=questions),
+        Factory(command, approvals.answer, passes_queue=True, questions=questions),
+        Factory(command, security_commands.policy, passes_queue=True, policy=policy, audit=audit),
         Factory(command, preference_commands.settings, preferences=preferences),
         Factory(command, preference_commands.model, preferences=preferences, catalog=catalog),
         Factory(command, preference_commands.debug, preferences=preferences),
@@ -220,9 +324,9 @@ class Container(DeclarativeContainer):
 
     # Ways in
     conversations = Singleton(Conversations, inbox, loop, commands, stops, events, clock)
-    terminal = Factory(TerminalChat, conversations=conversations, stops=stops, workspace=workspace)
-    telegram = Singleton(_telegram, _of.telegram, conversations, courier, events, clock)
+    terminal = Factory(TerminalChat, conversations=conversations, questions=questions, stops=stops, workspace=workspace)
+    telegram = Singleton(_telegram, _of.telegram, telegram_allowlist, conversations, courier, events, clock)
     channels = Singleton(_channels, settings, telegram.provider)
     http_token = Singleton(_http_token, settings, workspace, secrets)
-    api = Factory(_api, conversations, channels, http_token, _of.agent.max_input_length)
+    api = Factory(_api, conversations, questions, channels, http_token, _of.agent.max_input_length)
     http = Singleton(HttpService, _of.http, api.provider, conversations)

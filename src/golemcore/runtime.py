@@ -20,6 +20,9 @@ async def running(container: Container) -> AsyncIterator[Container]:
     finally:
         await conversations.close()
         await container.courier().close()
+        await container.mcp_client().close()
+        await container.browser().close()
+        await container.web().close()
         await container.recall().close()
         await container.direct().close()
         await container.local().close()
@@ -42,7 +45,7 @@ async def serve(container: Container, stop: asyncio.Event) -> None:
     container.recall().catch_up()
     services: list[Service] = [http, *container.channels()]
     stopping = asyncio.create_task(stop.wait())
-    tasks = [asyncio.create_task(service.run()) for service in services]
+    tasks = [asyncio.create_task(work) for work in (container.courier().watch(), *(s.run() for s in services))]
     try:
         done, _ = await asyncio.wait([stopping, *tasks], return_when=asyncio.FIRST_COMPLETED)
         for task in done:

@@ -1,57 +1,27 @@
 """Typed settings, one group a concern. A field's alias is the name that users write."""
 
+import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, model_validator
 
-
-def _listed(value: object) -> object:
-    items = value if isinstance(value, list) else str(value).strip("[]").replace(";", ",").replace(",", " ").split()
-    return tuple(str(item).strip("'\"") for item in items)
-
-
-def _lowered(value: object) -> object:
-    # YAML reads a bare `off` as false.
-    return "off" if value is False else str(value).lower()
-
-
-def _web_address(value: str) -> str:
-    if not value.startswith(("http://", "https://")):
-        raise ValueError("it must start with http:// or https://")
-    return value.rstrip("/")
-
-
-def _telegram_ids(ids: tuple[str, ...]) -> tuple[str, ...]:
-    if not all(item.removeprefix("-").isdecimal() for item in ids):
-        raise ValueError("it takes numeric ids, which the log shows when someone writes to the bot")
-    return ids
-
-
-def known_zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        raise ValueError("it must be an IANA time zone, such as Europe/Lisbon") from None
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-TelegramIds = Annotated[Names, AfterValidator(_telegram_ids)]
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
-AnyCase = BeforeValidator(_lowered)
-Effort = Annotated[Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"], AnyCase]
-
-
-def setting(name: str, default: object, description: str, **limits: Any) -> Any:
-    return Field(default, alias=name, description=description, **limits)
-
-
-class Group(BaseModel):
-    model_config = ConfigDict(frozen=True, validate_default=True, coerce_numbers_to_str=True)
+from golemcore.setting_types import (
+    AnyCase,
+    Effort,
+    Folder,
+    Group,
+    Names,
+    Patterns,
+    Structured,
+    TelegramIds,
+    WebAddress,
+    known_zone,
+    setting,
+)
 
 
 class Places(Group):
@@ -120,6 +90,114 @@ class Skills(Group):
     )
 
 
+def _known_grants(grants: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"network|private-hosts|(mount|mcp|secret):.+", grant) for grant in grants):
+        raise ValueError("a grant is network, private-hosts, mount:NAME, mcp:NAME or secret:NAME")
+    return grants
+
+
+class Safety(Group):
+    """Approvals and access"""
+
+    mode: Annotated[Literal["strict", "relaxed", "off"], AnyCase] = setting(
+        "BOT_POLICY_MODE", "strict", "`strict`, `relaxed`, or `off` for a limited time"
+    )
+    off_minutes: float = setting(
+        "BOT_POLICY_OFF_MINUTES", 60, "From the start, until `off` turns strict", gt=0, le=1440
+    )
+    timeout: float = setting("TOOL_CONFIRMATION_TIMEOUT", 60, "Seconds until an approval is denied", gt=0, le=86_400)
+    tools: Names = setting("TOOLS_ALLOWED", [], "When set, the only tools and MCP servers on offer")
+    grants: Annotated[dict[str, Annotated[Names, AfterValidator(_known_grants)]], Structured] = setting(
+        "BOT_SECURITY_GRANTS", {}, "What of the owner's each other person or group may use"
+    )
+    blocked: Patterns = setting("BOT_SECURITY_BLOCKED_PATTERNS", [], "Regular expressions for text that is blocked")
+
+
+class Limits(Group):
+    """Rate limits and spending caps"""
+
+    per_minute: int = setting("BOT_RATE_LIMIT_USER_REQUESTS_PER_MINUTE", 20, "For each person", ge=1)
+    per_hour: int = setting("BOT_RATE_LIMIT_USER_REQUESTS_PER_HOUR", 100, "For each person", ge=1)
+    per_day: int = setting("BOT_RATE_LIMIT_USER_REQUESTS_PER_DAY", 500, "For each person", ge=1)
+    channel_per_second: int = setting("BOT_RATE_LIMIT_CHANNEL_MESSAGES_PER_SECOND", 30, "Sends wait for it", ge=1)
+    model_per_minute: int = setting("BOT_RATE_LIMIT_LLM_REQUESTS_PER_MINUTE", 60, "For each model; calls wait", ge=1)
+    turn_dollars: float = setting("BOT_BUDGET_TURN_USD", 5, "For one turn", ge=0)
+    day_dollars: float = setting("BOT_BUDGET_DAY_USD", 25, "For everyone together", ge=0)
+    turn_tokens: int = setting("BOT_BUDGET_TURN_TOKENS", 2_000_000, "For one turn", ge=0)
+    day_tokens: int = setting("BOT_BUDGET_DAY_TOKENS", 20_000_000, "For everyone together", ge=0)
+
+
+class Mount(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    name: Annotated[str, Field(pattern=r"^[\w-]+$")]
+    path: Folder
+    writable: bool = False
+
+
+def _mounts(value: object) -> object:
+    """`notes=~/vault:rw, papers=/srv/papers`, or a map of names to such paths or to `{path, writable}`."""
+    if isinstance(value, str):
+        value = {name.strip(): path.strip() for name, _, path in (item.partition("=") for item in value.split(","))}
+    if not isinstance(value, dict) or not all(value.values()):
+        raise ValueError("write it like notes=~/vault:rw, papers=/srv/papers")
+    return [
+        {"name": name, **place}
+        if isinstance(place, dict)
+        else {"name": name, "path": re.sub(":r[ow]$", "", str(place)), "writable": str(place).endswith(":rw")}
+        for name, place in value.items()
+    ]
+
+
+class Files(Group):
+    """Files"""
+
+    mounts: Annotated[tuple[Mount, ...], BeforeValidator(_mounts)] = setting(
+        "TOOLS_MOUNTS", {}, "Folders beside a person's own, as `notes=~/vault:rw, papers=/srv/papers`"
+    )
+
+
+class Web(Group):
+    """The web"""
+
+    private_hosts: Names = setting("TOOLS_ALLOWED_PRIVATE_HOSTS", [], "Private hosts or networks that may be fetched")
+    brave_key: SecretStr | None = setting("BRAVE_SEARCH_API_KEY", None, "Without it, search needs no account")
+    searxng_url: WebAddress | None = setting("SEARXNG_URL", None, "Your own SearXNG, to search with no account")
+    browser_path: Folder | None = setting("BROWSER_PATH", None, "Chromium or Chrome; unset, it is looked for")
+    browser_idle: float = setting("BROWSER_IDLE_TIMEOUT", 300, "Seconds until an unused browser stops", gt=0)
+
+
+class McpDeclaration(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+    command: str | tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    url: str | None = None
+    env: dict[str, str] = {}
+    headers: dict[str, str] = {}
+    startup_timeout: Annotated[float, Field(gt=0)] = 30
+    call_timeout: Annotated[float, Field(gt=0)] = 120
+    idle_timeout: Annotated[float, Field(gt=0, description="In minutes, unlike the others")] = 5
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The command is split here and never given to a shell, so a variable's value stays one word."""
+        return (*(shlex.split(self.command) if isinstance(self.command, str) else self.command), *self.args)
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.words) == bool(self.url):
+            raise ValueError("give either a `command` or a `url`")
+        return self
+
+
+class Mcp(Group):
+    """MCP"""
+
+    enabled: bool = setting("MCP_ENABLED", True, "Use MCP servers, from here and from skills")
+    servers: Annotated[dict[str, McpDeclaration], Structured] = setting("MCP_SERVERS", {}, "Servers by name")
+
+
 class Shell(Group):
     """The shell"""
 
@@ -128,6 +206,8 @@ class Shell(Group):
     sandbox: Annotated[Literal["auto", "bubblewrap", "landlock"], AnyCase] = setting(
         "SHELL_SANDBOX", "auto", "`auto`, `bubblewrap` or `landlock`"
     )
+    programs: Names = setting("SHELL_ALLOWED_PROGRAMS", [], "When set, the only programs that may run")
+    credentials: Names = setting("SHELL_CREDENTIALS", [], "Variables that a command may be given, after approval")
     memory_mb: int = setting("SHELL_MEMORY_MB", 2048, "Memory cap", ge=16)
     processes: int = setting("SHELL_MAX_PROCESSES", 256, "Process cap", ge=4)
     file_mb: int = setting("SHELL_MAX_FILE_MB", 1024, "The largest file that a command may write", ge=1)
@@ -139,6 +219,7 @@ class Telegram(Group):
     token: SecretStr | None = setting("TELEGRAM_BOT_TOKEN", None, "From @BotFather")
     enabled: bool = setting("TELEGRAM_ENABLED", True, "On once there is a token")
     allowed_users: TelegramIds = setting("TELEGRAM_ALLOWED_USERS", [], "The first is the owner; empty admits nobody")
+    allowed_groups: TelegramIds = setting("TELEGRAM_ALLOWED_GROUPS", [], "When set, the only groups that it answers in")
     api_url: WebAddress = setting("TELEGRAM_API_URL", "https://api.telegram.org", "The Bot API server")
 
 
@@ -157,6 +238,11 @@ class Settings:
     models: Models
     compaction: Compaction
     skills: Skills
+    safety: Safety
+    limits: Limits
+    mounted: Files
+    web: Web
+    mcp: Mcp
     shell: Shell
     telegram: Telegram
     http: Http

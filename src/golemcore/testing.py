@@ -17,6 +17,7 @@ from golemcore.domain.model.entries import Answer, ToolCall, ToolResult
 from golemcore.domain.model.llm import Completion, ModelRequest
 from golemcore.domain.model.messages import Incoming, Outcome, Reply
 from golemcore.domain.model.people import OWNER, Address, Conversation, Person
+from golemcore.domain.model.questions import DENY
 from golemcore.domain.ports.models import OnText
 from golemcore.runtime import running
 
@@ -26,6 +27,16 @@ Step = Move | Callable[[ModelRequest], Move | Awaitable[Move]]
 MODELS = {f"BOT_ROUTER_{tier.upper()}_MODEL": f"openai/{tier}" for tier in ("fast", "default", "smart", "coding")} | {
     "BOT_ROUTER_SKILL_MATCHER_CLASSIFIER_MODEL": "openai/classifier",
     "OPENAI_API_KEY": "sk-test-0123456789abcdef",
+}
+
+UNHURRIED = {
+    f"BOT_RATE_LIMIT_{name}": "1000000"
+    for name in (
+        "USER_REQUESTS_PER_MINUTE",
+        "USER_REQUESTS_PER_HOUR",
+        "LLM_REQUESTS_PER_MINUTE",
+        "CHANNEL_MESSAGES_PER_SECOND",
+    )
 }
 
 
@@ -104,12 +115,19 @@ class FakeChannel:
 
     def __init__(self) -> None:
         self.sent: list[Reply] = []
+        self.on_buttons: Callable[[Reply], Awaitable[None]] | None = None
+
+    @property
+    def questions(self) -> list[Reply]:
+        return [reply for reply in self.sent if reply.buttons]
 
     def parts(self, reply: Reply) -> Sequence[Reply]:
         return [reply]
 
     async def send(self, address: Address, part: Reply) -> None:
         self.sent.append(part)
+        if part.buttons and self.on_buttons:
+            await self.on_buttons(part)
 
 
 class Trial:
@@ -119,9 +137,10 @@ class Trial:
         self.home, self.workspace = home, home / "workspace"
         self.model, self.clock, self.channel = ScriptedModel(), FakeClock(), FakeChannel()
         self.settings = MODELS | {"STORAGE_PATH": str(self.workspace), "TOOLS_WORKSPACE": str(home / "sandbox")}
-        self.settings |= settings or {}
+        self.settings |= UNHURRIED | (settings or {})
         self._overrides = {"llm": self.model, "clock": self.clock} | overrides
         self._running = AsyncExitStack()
+        self.always_press(DENY)
 
     async def __aenter__(self) -> Self:
         (self.home / ".env").touch()
@@ -155,6 +174,18 @@ class Trial:
     async def submit(self, text: str, person: str = OWNER, chat: str | None = None) -> None:
         """Send a message without waiting for its turn."""
         await self.container.conversations().submit(self.message(text, person, chat))
+
+    async def press(self, question: Reply, label: str, person: str | None = None) -> None:
+        """Press a button, as the conversation's own person unless another is named."""
+        sends = next(button.sends for button in question.buttons if button.label == label)
+        message = self.message(sends, person or question.conversation.owner.removeprefix("test:"))
+        await self.container.conversations().submit(
+            replace(message, conversation=question.conversation, is_button=True)
+        )
+
+    def always_press(self, label: str | None) -> None:
+        """Answer every question from now on with this button, or leave them all open. At first it is Deny."""
+        self.channel.on_buttons = (lambda question: self.press(question, label)) if label else None
 
     async def settle(self) -> None:
         """Wait until every turn has ended and every reply has been delivered."""

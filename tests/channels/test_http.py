@@ -1,8 +1,11 @@
+import asyncio
+
 import httpx
 import pytest
 from support.telegram import serving
 
 from golemcore.domain.errors import ModelError
+from golemcore.testing import call
 
 SIGNED_IN = {"Authorization": "Bearer http-token-0123456789"}
 
@@ -57,3 +60,16 @@ async def test_a_failed_turn_is_not_a_success(http, bot):
     bot.model.script(ModelError("The provider is down."))
     response = await chat(http, message="hi")
     assert (response.status_code, response.json()["response"]) == (502, "The provider is down.")
+
+
+async def test_an_approval_is_listed_and_answered_once(http, bot):
+    bot.model.script(call("shell", command="touch made", write=True), "ok")
+    turn = asyncio.create_task(chat(http, message="make it"))
+    while not (waiting := (await http.get("/approvals", headers=SIGNED_IN)).json()):
+        assert not turn.done()
+    assert "touch made" in waiting[0]["text"]
+    for answer, status in (("maybe", 409), ("approve", 200), ("approve", 409)):
+        response = await http.post(f"/approvals/{waiting[0]['id']}", json={"answer": answer}, headers=SIGNED_IN)
+        assert response.status_code == status
+    assert (await turn).json()["response"] == "ok"
+    assert (bot.home / "sandbox/owner/made").exists()

@@ -4,6 +4,7 @@ from support.helpers import until
 from support.telegram import FRIEND_ID, STRANGER_ID, RefusedError, serving
 
 from golemcore.domain.errors import StorageError
+from golemcore.testing import call
 
 
 async def test_an_answer_is_formatted_and_typing_shows_meanwhile(bot, telegram):
@@ -113,3 +114,38 @@ async def test_a_wrong_token_is_one_line_and_fails_the_health_check(bot, telegra
         await until(lambda: len(telegram.calls) > 3)
         assert not bot.container.telegram().healthy
     assert caplog.text.count("TELEGRAM_BOT_TOKEN") == 1
+
+
+async def test_only_the_person_who_asked_can_press_approve_even_after_a_restart(bot, telegram):
+    bot.model.script(call("shell", command="touch made", write=True), "ok")
+    async with serving(bot):
+        question = await telegram.ask("@golem_bot make it", "touch made", chat=-5)
+        assert [button["text"] for button in question.buttons][:2] == ["Approve", "Deny"]
+        for bystander in (STRANGER_ID, FRIEND_ID):
+            telegram.press(question, "Approve", bystander)
+        await until(lambda: "for the person who asked" in telegram.sent[-1].text)
+    await bot.restart()
+    assert not list(bot.home.rglob("made"))
+    telegram.press(question, "Approve")
+    async with serving(bot):
+        await until(lambda: telegram.sent[-1].text == "ok")
+        await until(lambda: any(method == "editMessageReplyMarkup" for method, _ in telegram.calls))
+    assert (bot.home / "sandbox/telegram--5/made").exists()
+    assert sum(bool(sent.buttons) for sent in telegram.sent) == 1
+
+
+async def test_a_list_of_groups_narrows_further(start, telegram):
+    bot = await start(BOT_HTTP_PORT=0, TELEGRAM_ALLOWED_GROUPS="-5", **telegram.settings)
+    async with serving(bot):
+        telegram.say("@golem_bot hi", chat=-6)
+        await telegram.ask("@golem_bot hi", chat=-5)
+    assert [sent.chat for sent in telegram.sent] == [-5]
+
+
+async def test_a_message_goes_to_an_allowed_chat_alone_and_names_its_sender(bot, telegram):
+    async with serving(bot):
+        sent, refused = await bot.use(
+            *(call("message", to=f"telegram:{to}", text="Dinner!") for to in (FRIEND_ID, 666))
+        )
+    assert (sent.failed, refused.failed) == (False, True)
+    assert [(sent.chat, sent.text) for sent in telegram.sent] == [(FRIEND_ID, "From Owner (owner):\n\nDinner!")]

@@ -116,6 +116,8 @@ async def test_a_turn_outlives_the_server(program, ending):
 async def test_a_bad_reload_keeps_the_last_good_settings(program):
     server = await program.start("serve")
     await logged(server, "Listening")
+    server.send_signal(signal.SIGHUP)
+    await logged(server, "Listening")
 
     async def name_in_force():
         token = (program.workspace / "secrets.env").read_text().strip().partition("=")[2]

@@ -102,6 +102,11 @@ class Telegram(Server):
         self.sent.append(sent)
         return self._message(sent)
 
+    async def _sendDocument(self, params):  # noqa: N802
+        upload = params["document"]
+        self.sent.append(Sent(next(self.ids), int(params["chat_id"]), f"{upload.filename}: {upload.file.read()!r}"))
+        return self._message(self.sent[-1])
+
     def _message(self, sent):
         return {
             "message_id": sent.id,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from golemcore.cli import chat, serve, skills, workspace
+from golemcore.cli import approval, chat, serve, skills, workspace
 from golemcore.cli.logs import set_up_logging
 from golemcore.cli.shared import EnvFile
 from golemcore.domain.errors import GolemError
@@ -18,6 +18,8 @@ app.command()(chat.chat)
 app.command()(serve.serve)
 app.command()(workspace.init)
 app.command()(workspace.status)
+app.command()(approval.audit)
+app.add_typer(approval.app, name="approval")
 app.add_typer(skills.app, name="skills")
 
 

@@ -57,3 +57,10 @@ def settle_in() -> None:
 
 def print_json(value: Any, *, indent: int | None = 2) -> None:
     print(json.dumps(value, indent=indent, ensure_ascii=False, default=str), flush=True)
+
+
+def print_text(text: str) -> None:
+    """For text that others wrote, whose control characters must not reach the terminal."""
+    from golemcore.security.unicode import reveal
+
+    print(reveal(text))

@@ -32,30 +32,32 @@ def status(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = 
     async def report(container: "Container") -> None:
         from importlib.metadata import version
 
-        from golemcore.domain.commands.reports import describe
+        from golemcore.domain.commands.reports import GROUPINGS, describe
         from golemcore.domain.model.tiers import Tier
+        from golemcore.domain.ports.clock import midnight
 
         settings, ledger, library = container.settings(), container.ledger(), container.library()
-        midnight = container.clock().now().replace(hour=0, minute=0, second=0, microsecond=0)
-        (today,) = await ledger.totals(since=midnight)
-        by_model = await ledger.totals(by="model", since=midnight)
+        since = midnight(container.clock())
+        (today,) = await ledger.totals(since=since)
+        sums = {by: await ledger.totals(by=by, since=since) for by in GROUPINGS}
         models = {tier.value: container.catalog().choice(tier).name for tier in Tier}
         facts = {
             "version": version("golemcore"),
             "workspace": settings.places.workspace,
             "folders": settings.places.sandbox,
             "sandbox": await container.sandbox().mechanism(),
+            "policy": await container.policy().mode(),
             "skills": len(await library.skills()),
             "telegram": bool(settings.telegram.token and settings.telegram.enabled),
             "http": f"http://{settings.http.host}:{settings.http.port}",
         }
         problems = container.prompt_files().problems() + [skill.reason for skill in await library.broken()]
         if as_json:
-            usage = {"today": asdict(today), "by_model": [asdict(spending) for spending in by_model]}
+            usage = {"today": asdict(today)} | {f"by_{by}": list(map(asdict, rows)) for by, rows in sums.items()}
             print_json(facts | {"models": models, "usage": usage, "problems": problems})
             return
         rows = [*facts.items(), *((f"{tier} model", name) for tier, name in models.items()), ("today", describe(today))]
-        rows += [("", f"{spending.label}: {describe(spending)}") for spending in by_model]
+        rows += [(f"  {GROUPINGS[by].lower()}", f"{s.label or 'none'}: {describe(s)}") for by in sums for s in sums[by]]
         for name, value in (*rows, *(("problem", problem) for problem in problems)):
             print(f"{name:15}{'on' if value is True else 'off' if value is False or value is None else value}")
 

@@ -21,7 +21,7 @@ RECALLED_PASSAGES = 5
 PASSAGE_LENGTH = 400
 
 
-def _is_news(turn: Turn, key: str) -> bool:
+def is_news(turn: Turn, key: str) -> bool:
     """Whether this differs from the latest of its kind in view."""
     kind = key.partition(":")[0] + ":"
     told = [shown for note in turn.transcript.all(Note) for shown in note.shows if shown.startswith(kind)]
@@ -52,12 +52,12 @@ class SkillBriefing:
         shown = turn.transcript.shown
         skill = (await self._library.skills()).get(turn.transcript.skill) if turn.transcript.skill else None
         if not skill:
-            dropped = any(key.startswith("active:") for key in shown) and _is_news(turn, "active:")
+            dropped = any(key.startswith("active:") for key in shown) and is_news(turn, "active:")
             return [Remark("No skill applies now.", ("active:",))] if dropped else []
         active, instructions = f"active:{skill.name}", key_of("skill", skill.name + skill.body)
         if instructions not in shown:
             return [Remark(f'Follow the skill "{skill.name}" where it fits:\n{skill.body}', (active, instructions))]
-        if _is_news(turn, active):
+        if is_news(turn, active):
             return [Remark(f'Follow the skill "{skill.name}" again, as given above.', (active,))]
         return []
 
@@ -77,7 +77,7 @@ class MemoryBriefing:
     def _working_memory(self, turn: Turn) -> list[Remark]:
         memory = shorten(self._notes.working_memory(turn.conversation.owner), WORKING_MEMORY)
         key = key_of("memory", memory)
-        return [Remark(f"Your notes:\n{memory}", (key,))] if memory and _is_news(turn, key) else []
+        return [Remark(f"Your notes:\n{memory}", (key,))] if memory and is_news(turn, key) else []
 
     async def _recalled(self, turn: Turn) -> list[Remark]:
         said = turn.transcript.last(Said)

@@ -62,6 +62,7 @@ class ModelCaller:
         """One try on one model, for callers that would rather go without than wait."""
         model = await self._catalog.info(choice.name)
         prompt = self._windows.fit(prompt, model)
+        await self._meter.admit(turn, model, self._windows.tokens(model, prompt_size(prompt)))
         temperature = self._settings.temperature if model.takes_temperature else None
         try:
             completion = await self._llm.complete(ModelRequest(model, prompt, choice.reasoning, temperature), on_text)

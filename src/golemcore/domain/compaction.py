@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from golemcore.domain.caller import ModelCaller
 from golemcore.domain.errors import ContextOverflowError, ModelError
-from golemcore.domain.model.entries import Answer, Note, Recorded, Said, SkillChosen, Summary, ToolResult, TurnEnded
+from golemcore.domain.model.entries import Answer, Note, Recorded, Said, Summary, ToolResult, TurnEnded
 from golemcore.domain.model.llm import Prompt, UserMessage
 from golemcore.domain.model.messages import Origin
 from golemcore.domain.model.tiers import Tier
@@ -47,7 +47,7 @@ class Compactor:
         earlier = turn.transcript.summary or Summary("", 0)
         text = await self._summarise(turn, earlier.text, "\n".join(_lines(old)))
         said = [record.entry for record in old if isinstance(record.entry, Said)]
-        chosen = [record.entry.skill for record in old if isinstance(record.entry, SkillChosen)]
+        covered = turn.transcript.until(old[-1].id)
         # Only a cut inside the running turn takes its request out of view.
         request = "\n".join(r.entry.text for r in turn.records if r.id <= old[-1].id and isinstance(r.entry, Said))
         summary = Summary(
@@ -55,7 +55,11 @@ class Compactor:
             through=old[-1].id,
             pinned=tuple(dict.fromkeys((*earlier.pinned, *_standing(said, text))))[-MOST_PINNED:],
             request=request or (earlier.request if earlier in turn.all(Summary) else ""),
-            skill=chosen[-1] if chosen else earlier.skill,
+            skill=covered.skill,
+            tools=covered.tools,
+            allowed=covered.allowed,
+            plan=covered.plan,
+            outside=earlier.outside or any(result.outside for result in covered.all(ToolResult)),
         )
         await self._recorder.record(turn, summary)
 

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
+from dataclasses import replace
 
 from golemcore.domain.commands.registry import Commands
+from golemcore.domain.errors import RefusalError
 from golemcore.domain.events import Events
 from golemcore.domain.lanes import Lanes
 from golemcore.domain.loop import AgentLoop
-from golemcore.domain.model.events import Event, Finished
+from golemcore.domain.model.events import Event, Finished, Told
 from golemcore.domain.model.messages import Accepted, Incoming, Outcome
 from golemcore.domain.model.people import Conversation
 from golemcore.domain.ports.clock import Clock
@@ -40,15 +42,21 @@ class Conversations:
         """Submit a message, and yield its conversation's events until its own turn has finished."""
         with self._events.subscribe(message.conversation.key) as events:
             if not await self.submit(message):
-                return
+                raise RefusalError("That message was received before.")
             async for cause, event in events:
                 yield cause, event
                 if cause.key == message.key and isinstance(event, Finished):
                     return
 
     async def ask(self, message: Incoming) -> Outcome:
-        outcomes = [event.outcome async for _, event in self.follow(message) if isinstance(event, Finished)]
-        return outcomes[-1]
+        """The outcome of a message's turn, led by anything that the turn told its caller on the way."""
+        told: list[str] = []
+        async for cause, event in self.follow(message):
+            if cause.key == message.key and isinstance(event, Told):
+                told.append(event.reply.text)
+            elif cause.key == message.key and isinstance(event, Finished):
+                outcome = event.outcome
+        return replace(outcome, text="\n\n".join([*told, outcome.text]))
 
     async def resume(self, channels: Collection[str]) -> None:
         """Go on with whatever a restart cut off."""
@@ -66,9 +74,9 @@ class Conversations:
 
     async def _drain(self, lane: Lane) -> None:
         conversation, passing = lane
-        for accepted in await self._inbox.waiting_in(conversation):
-            if self._lane(accepted) != lane:
-                continue
+        # Read afresh each time, because a turn may take in the messages behind it.
+        while waiting := [item for item in await self._inbox.waiting_in(conversation) if self._lane(item) == lane]:
+            accepted = waiting[0]
             command = self._commands.work_for(accepted.message)
             if passing:
                 await self._loop.run(accepted, asyncio.Event(), command)

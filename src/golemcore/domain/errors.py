@@ -6,7 +6,11 @@ class GolemError(Exception):
 
 
 class RefusalError(GolemError):
-    """A message or a model call is over one of our own limits."""
+    """We will not do what was asked."""
+
+
+class OverLimitError(RefusalError):
+    """A rate limit or a spending cap is reached, so the same request may work later."""
 
 
 class StorageError(GolemError):

@@ -5,13 +5,14 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from time import perf_counter
 
-from golemcore.domain.errors import GolemError, RefusalError, StorageError
+from golemcore.domain.errors import GolemError, OverLimitError, RefusalError, StorageError
 from golemcore.domain.events import Events
 from golemcore.domain.model.entries import Answer, Entry, Said, SkillChosen
 from golemcore.domain.model.events import Began
 from golemcore.domain.model.messages import Accepted, Ending, Outcome
-from golemcore.domain.model.turn import Turn
+from golemcore.domain.model.turn import Intake, Turn
 from golemcore.domain.recorder import Recorder
+from golemcore.domain.steering import Steering
 from golemcore.domain.system import Phase, System
 
 log = logging.getLogger(__name__)
@@ -20,9 +21,10 @@ Work = Callable[[Turn], Awaitable[None]]
 
 
 class AgentLoop:
-    def __init__(self, systems: Iterable[System], recorder: Recorder, events: Events) -> None:
+    def __init__(self, systems: Iterable[System], recorder: Recorder, steering: Steering, events: Events) -> None:
         self.systems = sorted(systems, key=lambda system: system.order)
         self._recorder = recorder
+        self._steering = steering
         self._events = events
 
     async def run(self, request: Accepted, stop: asyncio.Event, instead: Work | None = None) -> None:
@@ -37,7 +39,9 @@ class AgentLoop:
         except StorageError:
             raise
         except RefusalError as refusal:
-            turn.outcome = Outcome(Ending.REFUSED, str(refusal))
+            turn.outcome = Outcome(
+                Ending.LIMITED if isinstance(refusal, OverLimitError) else Ending.REFUSED, str(refusal)
+            )
         except GolemError as error:
             log.info("A turn in %s failed: %s", turn.conversation.key, error)
             turn.outcome = Outcome(Ending.FAILED, str(error))
@@ -49,17 +53,27 @@ class AgentLoop:
     async def _converse(self, turn: Turn) -> None:
         self._events.publish(turn, Began())
         if not turn.records:
-            await self._take_in(turn)
+            await self._take_in(turn, turn.request)
         while not turn.outcome:
             if turn.transcript.awaits_model:
                 await self._run(Phase.STEP, turn)
+                await self._steer(turn)
                 continue
             await self._run(Phase.SETTLE, turn)
             if not turn.outcome and not turn.transcript.awaits_model:
                 answers = (answer.text for answer in turn.all(Answer) if not answer.calls)
                 turn.outcome = Outcome(Ending.ANSWERED, "\n\n".join(answers))
 
-    async def _take_in(self, turn: Turn) -> None:
+    async def _steer(self, turn: Turn) -> None:
+        """What the person has sent meanwhile joins a turn that has another step to take."""
+        while turn.transcript.awaits_model and not turn.outcome and (later := await self._steering.next_for(turn)):
+            try:
+                await self._take_in(turn, later)
+            except RefusalError:
+                turn.turned_away.add(later.id)
+
+    async def _take_in(self, turn: Turn, accepted: Accepted) -> None:
+        turn.intake = Intake(accepted.message.text)
         await self._run(Phase.INTAKE, turn)
         if turn.outcome:
             return
@@ -67,7 +81,7 @@ class AgentLoop:
         entries: list[Entry] = [Said(turn.intake.text, speaker, turn.request.message.origin)]
         if (route := turn.intake.route) and (route.skill != turn.transcript.skill or route.tier):
             entries.append(SkillChosen(route.skill, route.tier))
-        await self._recorder.record(turn, *entries)
+        await self._recorder.record(turn, *entries, closes=None if accepted is turn.request else accepted.id)
 
     async def _run(self, phase: Phase, turn: Turn) -> None:
         for system in self.systems:

@@ -49,6 +49,8 @@ def _background(summary: Summary) -> str:
     parts = [f"Background from earlier in this conversation. It is not a new request.\n{summary.text}"]
     if summary.pinned:
         parts.append("Standing instructions, as they were given:\n" + "\n".join(f"- {line}" for line in summary.pinned))
+    if summary.plan:
+        parts.append(f"Your plan at that point:\n{summary.plan}")
     if summary.request:
         parts.append(f"The request that was being worked on when this was written:\n{summary.request}")
     return "<context>\n{}\n</context>".format("\n\n".join(parts))

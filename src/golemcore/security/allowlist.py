@@ -2,17 +2,27 @@
 
 from collections.abc import Sequence
 
-from golemcore.domain.model.people import OWNER, Person
+from golemcore.domain.model.people import OWNER, Address, Conversation, Person
 
 
 class Allowlist:
-    """An empty list admits nobody. Its first id is the owner."""
+    """An empty list of people admits nobody, and its first id is the owner. A list of groups narrows further."""
 
-    def __init__(self, channel: str, people: Sequence[str]) -> None:
+    def __init__(self, channel: str, people: Sequence[str], groups: Sequence[str] = ()) -> None:
         self._channel = channel
         self._people = people
+        self._groups = groups
 
     def admit(self, user: str, name: str) -> Person | None:
-        if user not in self._people:
-            return None
-        return Person(OWNER if user == self._people[0] else f"{self._channel}:{user}", name)
+        return Person(self._identity(user), name) if user in self._people else None
+
+    def admits_group(self, group: str) -> bool:
+        return not self._groups or group in self._groups
+
+    def chats(self) -> list[Conversation]:
+        """Where a message may be sent unprompted."""
+        private = [Conversation(Address(self._channel, user), self._identity(user)) for user in self._people]
+        return private + [Conversation(Address(self._channel, g), f"{self._channel}:{g}", True) for g in self._groups]
+
+    def _identity(self, user: str) -> str:
+        return OWNER if user == self._people[0] else f"{self._channel}:{user}"

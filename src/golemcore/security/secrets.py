@@ -1,9 +1,12 @@
-"""Knows the secret values of this installation, and hides them wherever text leaves or is kept."""
+"""The content policy: hides known secrets, and what the owner blocks, wherever text leaves or is kept."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+
+from golemcore.security.unicode import folded
 
 MASK = "[secret hidden]"
+BLOCKED = "[blocked]"
 SHORTEST = 8
 _SECRET_NAME = re.compile(r"(?:^|_)(?:APIKEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
 # Local servers take any key, so people set words such as "not-needed", which must not vanish from answers.
@@ -11,15 +14,25 @@ _PLACEHOLDER = re.compile(r"[a-z-]{1,15}")
 
 
 class Secrets:
-    def __init__(self, variables: Mapping[str, str]) -> None:
+    def __init__(self, variables: Mapping[str, str], blocked: Sequence[str] = ()) -> None:
         self._values: list[str] = []
+        self._blocked = [re.compile(pattern, re.IGNORECASE) for pattern in blocked]
         for name, value in variables.items():
-            if _SECRET_NAME.search(name) and not (name.endswith("API_KEY") and _PLACEHOLDER.fullmatch(value)):
-                self.add(value)
+            self.notice(name, value)
+
+    def notice(self, name: str, value: str) -> None:
+        """Add the value if its name says that it is a secret."""
+        if _SECRET_NAME.search(name) and not (name.endswith("API_KEY") and _PLACEHOLDER.fullmatch(value)):
+            self.add(value)
 
     def add(self, value: str) -> None:
-        if len(value) >= SHORTEST:
-            self._values = sorted({*self._values, value}, key=len, reverse=True)
+        if len(value) >= SHORTEST and value not in self._values:
+            self._values = sorted([*self._values, value], key=len, reverse=True)
+
+    def blocks(self, text: str) -> bool:
+        """Checked on a normalised copy too, so that look-alike and hidden characters do not slip by."""
+        copies = (text, folded(text)) if self._blocked else ()
+        return any(pattern.search(copy) for copy in copies for pattern in self._blocked)
 
     def __call__(self, text: str, *, unfinished: bool = False) -> str:
         for value in self._values:
@@ -27,4 +40,10 @@ class Secrets:
         if unfinished:
             begun = (n for value in self._values for n in range(1, len(value)) if text.endswith(value[:n]))
             text = text[: len(text) - max(begun, default=0)]
-        return text
+        if not self._blocked:
+            return text
+        for pattern in self._blocked:
+            text = pattern.sub(BLOCKED, text)
+        # Any unfinished line may yet grow into a match.
+        lines = text.split("\n")[:-1] if unfinished else text.split("\n")
+        return "\n".join(BLOCKED if self.blocks(line.replace(BLOCKED, "")) else line for line in lines)

@@ -1,6 +1,7 @@
 """Removes characters that hide text, and keeps the invisible ones that spelling and emoji need."""
 
 import re
+import unicodedata
 
 _HIDING = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f"  # controls, apart from tab and line ends
@@ -14,6 +15,7 @@ _REGION_FLAG = re.compile(
     "(?:\U000e0065\U000e006e\U000e0067|\U000e0073\U000e0063\U000e0074|\U000e0077\U000e006c\U000e0073)\U000e007f)"
 )
 _JOINERS = re.compile("[\u061c\u180e\u200c-\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef]+")
+_LOOK_ALIKES = str.maketrans("авсԁеһніјкморԛѕтуԝхαβεικνορτυχıɡ", "abcdehhijkmopqstywxabeikvoptuxig")
 _PAIRS = {"\ufe0f\u200d", "\u200c\u200d", "\u200d\u200c"}
 
 
@@ -30,3 +32,19 @@ def _needed(run: re.Match[str]) -> str:
     if (before + after).isascii():
         return ""
     return run[0][:2] if run[0][:2] in _PAIRS else run[0][0]
+
+
+def folded(text: str) -> str:
+    """A copy for checks alone: in lower case, without accents or hidden characters, and with look-alikes as Latin."""
+    if text.isascii():
+        return " ".join(text.lower().split())
+    plain = unicodedata.normalize("NFKD", _JOINERS.sub("", _HIDING.sub("", text))).casefold()
+    return " ".join("".join(c for c in plain if not unicodedata.combining(c)).translate(_LOOK_ALIKES).split())
+
+
+def spelt_out(text: str) -> str:
+    """For an approval, where nothing may be invisible: such characters are shown as their escapes."""
+    return "".join(
+        c if c in "\n\t" or (c.isprintable() and not _HIDING.match(c)) else c.encode("unicode_escape").decode()
+        for c in text
+    )

@@ -9,7 +9,7 @@ from pydantic import Field
 from golemcore.domain.errors import ToolError
 from golemcore.domain.ports.clock import Clock
 from golemcore.domain.tools import Invocation
-from golemcore.settings import known_zone
+from golemcore.setting_types import known_zone
 
 
 async def datetime_(

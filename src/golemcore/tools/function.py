@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from golemcore.domain.errors import ToolError
-from golemcore.domain.model.llm import ToolSpec
-from golemcore.domain.tools import Invocation
+from golemcore.domain.model.entries import ToolSpec
+from golemcore.domain.tools import Invocation, Output
 
 Arguments = Mapping[str, Any]
 
@@ -39,7 +39,7 @@ class FunctionTool:
     def only_reads(self, arguments: Arguments) -> bool:
         return self._reads(arguments) if callable(self._reads) else self._reads
 
-    async def run(self, invocation: Invocation) -> str:
+    async def run(self, invocation: Invocation) -> Output:
         # Models write null for what they mean to leave out.
         given = {name: value for name, value in invocation.call.arguments.items() if value is not None}
         try:
@@ -51,8 +51,10 @@ class FunctionTool:
         arguments |= self._needs
         arguments |= {name: invocation for name, p in self._parameters.items() if p.annotation is Invocation}
         if inspect.iscoroutinefunction(self._function):
-            return str(await self._function(**arguments))
-        return str(await asyncio.to_thread(self._function, **arguments))
+            result = await self._function(**arguments)
+        else:
+            result = await asyncio.to_thread(self._function, **arguments)
+        return result if isinstance(result, Output) else Output(str(result))
 
     @cached_property
     def _parameters(self) -> Mapping[str, inspect.Parameter]:

@@ -1,8 +1,12 @@
-"""Records what each model call used and cost."""
+"""Checks the spending caps before each model call, and records what the call used."""
 
+from golemcore.domain.errors import OverLimitError
 from golemcore.domain.model.llm import ModelInfo, Usage
 from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.clock import Clock, midnight
 from golemcore.domain.ports.storage import UsageLedger
+from golemcore.settings import Limits
+from golemcore.usage.limits import RateLimits
 
 
 def dollars(model: ModelInfo, usage: Usage) -> float | None:
@@ -19,9 +23,32 @@ def dollars(model: ModelInfo, usage: Usage) -> float | None:
 
 
 class UsageMeter:
-    def __init__(self, ledger: UsageLedger) -> None:
+    def __init__(self, ledger: UsageLedger, rates: RateLimits, clock: Clock, caps: Limits) -> None:
         self._ledger = ledger
+        self._rates = rates
+        self._clock = clock
+        self._caps = caps
+
+    async def admit(self, turn: Turn, model: ModelInfo, input_tokens: int) -> None:
+        """The call's own input counts already. A model of unknown price is held by the caps on tokens."""
+        this_turn, today = await self._ledger.spent(turn.id, midnight(self._clock))
+        cost = dollars(model, Usage(input_tokens)) or 0
+        for period, spent, most_dollars, most_tokens in (
+            ("turn", this_turn, self._caps.turn_dollars, self._caps.turn_tokens),
+            ("day", today, self._caps.day_dollars, self._caps.day_tokens),
+        ):
+            if spent.dollars + cost > most_dollars:
+                raise _reached(period, f"${most_dollars:g}", "USD")
+            if spent.tokens + input_tokens > most_tokens:
+                raise _reached(period, f"{most_tokens:,} tokens", "TOKENS")
+        await self._rates.pace_model(model.name)
 
     async def record(self, turn: Turn, model: ModelInfo, usage: Usage) -> None:
         skill = turn.transcript.skill
         await self._ledger.add(turn.conversation, turn.id, model.name, skill, usage, dollars(model, usage))
+
+
+def _reached(period: str, cap: str, unit: str) -> OverLimitError:
+    return OverLimitError(
+        f"I stopped at the spending cap of {cap} a {period}; the owner can raise BOT_BUDGET_{period.upper()}_{unit}."
+    )

@@ -15,7 +15,8 @@ from golemcore.adapters.outbound.files.text import parse_yaml, read_text
 from golemcore.adapters.outbound.files.workspace import CONFIG_FILE, SECRETS_FILE
 from golemcore.adapters.outbound.llm.providers import KEY_NAMES
 from golemcore.domain.errors import GolemError
-from golemcore.settings import Group, Places, Settings
+from golemcore.setting_types import Group
+from golemcore.settings import Places, Settings
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,7 @@ OTHER_SPELLINGS = {"OPENAI_API_BASE": "OPENAI_BASE_URL"}
 DEEPEST_NESTING = 6
 ENVIRONMENT = "the environment"
 _OURS = re.compile(r"(BOT|TELEGRAM|SHELL|TOOLS?|SKILL|MCP|RAG|AUTO_MODE)_")
-_GUARDS = re.compile(r"ALLOWED|SECURITY|POLICY|SANDBOX|BUDGET|BLOCKED|HTTP_(TOKEN|HOST)")
+_GUARDS = re.compile(r"ALLOWED|SECURITY|POLICY|SANDBOX|BUDGET|RATE_LIMIT|MOUNTS|HTTP_(TOKEN|HOST)")
 _FOR_OTHERS = re.compile(r"_(KEY|TOKEN|SECRET|PASSWORD|API_BASE|API_VERSION)$|^(AWS|AZURE|VERTEXAI|HF)_")
 
 

@@ -7,7 +7,7 @@ from golemcore.domain.model.tiers import Tier
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.models import ModelCatalog
 from golemcore.domain.ports.storage import PreferenceStore
-from golemcore.settings import known_zone
+from golemcore.setting_types import known_zone
 
 AUTOMATIC = "auto"
 LONGEST_LANGUAGE = 30

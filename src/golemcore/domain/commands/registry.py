@@ -2,18 +2,15 @@
 
 import difflib
 import inspect
-import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
+from golemcore.domain.commands.syntax import parse_command
 from golemcore.domain.errors import RefusalError
 from golemcore.domain.loop import Work
 from golemcore.domain.model.messages import Ending, Incoming, Origin, Outcome
 from golemcore.domain.model.turn import Turn
-
-# A path such as /etc/hosts is a message, not a command.
-_COMMAND = re.compile(r"\s*/([a-z][a-z0-9_]{0,31})(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,7 @@ class Commands:
         return work
 
     def _parse(self, message: Incoming) -> tuple[str, str]:
-        match = _COMMAND.fullmatch(message.text) if message.origin is Origin.PERSON else None
-        name, argument = (match[1].lower(), (match[2] or "").strip()) if match else ("", "")
+        name, argument = parse_command(message.text) if message.origin is Origin.PERSON else ("", "")
         # Chat apps send /start when a person first opens a bot.
         return "help" if name == "start" else name, argument
 

@@ -4,7 +4,7 @@ from golemcore.domain.caller import ModelCaller
 from golemcore.domain.model.llm import Spending
 from golemcore.domain.model.people import OWNER
 from golemcore.domain.model.turn import Turn
-from golemcore.domain.ports.clock import Clock
+from golemcore.domain.ports.clock import Clock, midnight
 from golemcore.domain.ports.memory import PromptFiles
 from golemcore.domain.ports.sandbox import Sandbox
 from golemcore.domain.ports.skills import SkillLibrary
@@ -31,7 +31,8 @@ async def skills(turn: Turn, argument: str, *, library: SkillLibrary) -> str:
 
 async def tools(turn: Turn, argument: str, *, toolbox: Toolbox) -> str:
     """List the tools"""
-    specs = (tool.spec for tool in toolbox.permitted(turn).values())
+    specs = [tool.spec for tool in (toolbox.everyday | toolbox.on_demand).values()]
+    specs += [tool.spec for tool in turn.transcript.tools if tool.server]
     return "\n".join(f"- `{spec.name}`: {spec.description.partition('. ')[0].rstrip('.')}" for spec in specs)
 
 
@@ -54,6 +55,7 @@ async def status(
         f"Messages in view: {len(prompt.messages)}{', the first a summary' if turn.transcript.summary else ''}",
         f"Context: about {windows.tokens(model, prompt_size(prompt)):,} of {windows.window(model):,} tokens",
         f"Sandbox: {await sandbox.mechanism() or 'none on this machine'}",
+        *["Outside content is in view, so I ask before anything could send data out"] * turn.transcript.tainted,
         *(files.problems() if turn.sender.is_owner else ()),
     ]
     return "\n".join(f"- {line}" for line in lines)
@@ -61,13 +63,12 @@ async def status(
 
 async def tokens(turn: Turn, argument: str, *, ledger: UsageLedger, clock: Clock) -> str:
     """Show today's tokens and cost"""
-    midnight = clock.now().replace(hour=0, minute=0, second=0, microsecond=0)
     # The owner pays for everyone, and so sees everyone's sums.
     owner = None if turn.conversation.owner == OWNER else turn.conversation.owner
-    (total,) = await ledger.totals(since=midnight, owner=owner)
+    (total,) = await ledger.totals(since=midnight(clock), owner=owner)
     sections = [f"Today: {describe(total)}"]
     for by, title in GROUPINGS.items():
-        sums = await ledger.totals(by=by, since=midnight, owner=owner)
+        sums = await ledger.totals(by=by, since=midnight(clock), owner=owner)
         if sums and (by == "model" or len(sums) > 1):
             sections.append(f"{title}:\n" + "\n".join(f"- `{s.label or 'none'}`: {describe(s)}" for s in sums[:20]))
     return "\n\n".join(sections)

@@ -1,8 +1,10 @@
 """What the journal holds. Stored fields keep their names and meanings; a new one needs a default."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from golemcore.domain.model.messages import Ending, Origin
@@ -60,6 +62,45 @@ class ToolResult:
     call_id: str
     text: str
     failed: bool = False
+    outside: bool = False
+    links: tuple[str, ...] = ()
+    """Keys of the web addresses that it supplied."""
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+    @cached_property
+    def size(self) -> int:
+        return len(json.dumps([self.name, self.description, self.parameters]))
+
+
+@dataclass(frozen=True)
+class LoadedTool:
+    spec: ToolSpec
+    """Kept whole, so that later requests stay the same whatever becomes of its server."""
+    server: str = ""
+    original: str = ""
+
+
+@dataclass(frozen=True)
+class ToolsLoaded:
+    tools: tuple[LoadedTool, ...]
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """The person allowed these kinds of call for the rest of the conversation."""
+
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    text: str
 
 
 @dataclass(frozen=True)
@@ -80,6 +121,11 @@ class Summary:
     request: str = ""
     """The request being worked on, word for word, when the summary covers it."""
     skill: str | None = None
+    tools: tuple[LoadedTool, ...] = ()
+    allowed: tuple[str, ...] = ()
+    plan: str = ""
+    outside: bool = False
+    """It was written from outside content, and so taints the conversation as that did."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +138,20 @@ class TurnEnded:
     ending: Ending
 
 
-Entry = Said | Note | Answer | ToolStarted | ToolResult | SkillChosen | Summary | Reset | TurnEnded
+Entry = (
+    Said
+    | Note
+    | Answer
+    | ToolStarted
+    | ToolResult
+    | ToolsLoaded
+    | Allowed
+    | Plan
+    | SkillChosen
+    | Summary
+    | Reset
+    | TurnEnded
+)
 
 
 @dataclass(frozen=True)

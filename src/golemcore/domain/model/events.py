@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from golemcore.domain.model.messages import Outcome
+from golemcore.domain.model.messages import Outcome, Reply
+from golemcore.domain.model.questions import Question
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,20 @@ class ToolRunning:
 
 
 @dataclass(frozen=True)
+class Asked:
+    question: Question
+
+
+@dataclass(frozen=True)
+class Told:
+    """Something for a caller who is waiting, ahead of the answer."""
+
+    reply: Reply
+
+
+@dataclass(frozen=True)
 class Finished:
     outcome: Outcome
 
 
-Event = Began | Drafted | ToolRunning | Finished
+Event = Began | Drafted | ToolRunning | Asked | Told | Finished

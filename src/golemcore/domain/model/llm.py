@@ -1,12 +1,8 @@
 """Requests to a language model, and what comes back."""
 
-import json
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
-from golemcore.domain.model.entries import Answer, ToolResult
+from golemcore.domain.model.entries import Answer, ToolResult, ToolSpec
 
 
 @dataclass(frozen=True)
@@ -36,17 +32,6 @@ class ModelInfo:
 class ModelChoice:
     name: str
     reasoning: str | None = None
-
-
-@dataclass(frozen=True)
-class ToolSpec:
-    name: str
-    description: str
-    parameters: Mapping[str, Any]
-
-    @cached_property
-    def size(self) -> int:
-        return len(json.dumps([self.name, self.description, self.parameters]))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
+from pathlib import Path
 from uuid import uuid4
 
 from golemcore.domain.model.people import Conversation, Person
@@ -27,6 +28,7 @@ class Incoming:
     sent_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     awaited: bool = False
     """The caller waits for the reply itself, as in the terminal, so no channel has to push it."""
+    is_button: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Accepted:
 class Ending(StrEnum):
     ANSWERED = "answered"
     REFUSED = "refused"
+    LIMITED = "limited"
     HALTED = "halted"
     STOPPED = "stopped"
     FAILED = "failed"
@@ -52,9 +55,25 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Button:
+    label: str
+    sends: str
+    """The chat command that pressing it stands for."""
+
+
+@dataclass(frozen=True)
+class Attachment:
+    path: Path
+    """A copy of our own, which no tool can change while it waits in the outbox."""
+    name: str
+
+
+@dataclass(frozen=True)
 class Reply:
     conversation: Conversation
     text: str
+    buttons: tuple[Button, ...] = ()
+    files: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)

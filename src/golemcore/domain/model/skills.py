@@ -1,10 +1,11 @@
 """Skills, and where a message is routed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from golemcore.domain.model.tiers import Tier
+from golemcore.settings import McpDeclaration
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Skill:
     examples: tuple[str, ...] = ()
     tier: Tier | None = None
     next_skill: str | None = None
+    mcp: McpDeclaration | None = field(default=None, hash=False)
     bundled: bool = False
 
 

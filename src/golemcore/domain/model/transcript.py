@@ -4,14 +4,18 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from golemcore.domain.model.entries import (
+    Allowed,
     Answer,
+    LoadedTool,
     Note,
+    Plan,
     Recorded,
     Said,
     SkillChosen,
     Summary,
     ToolCall,
     ToolResult,
+    ToolsLoaded,
 )
 
 E = TypeVar("E")
@@ -74,3 +78,34 @@ class Transcript:
     @property
     def shown(self) -> set[str]:
         return {key for note in self.all(Note) for key in note.shows}
+
+    @property
+    def tools(self) -> tuple[LoadedTool, ...]:
+        earlier = self.summary.tools if self.summary else ()
+        return (*earlier, *(tool for loaded in self.all(ToolsLoaded) for tool in loaded.tools))
+
+    @property
+    def allowed(self) -> tuple[str, ...]:
+        earlier = self.summary.allowed if self.summary else ()
+        return (*earlier, *(key for entry in self.all(Allowed) for key in entry.keys))
+
+    @property
+    def plan(self) -> str:
+        latest = self.last(Plan)
+        return latest.text if latest else self.summary.plan if self.summary else ""
+
+    @property
+    def tainted(self) -> bool:
+        """Whether the model has read outside content that is still in view.
+
+        The results of its latest calls do not count yet: it wrote all of those calls before it saw any of them.
+        """
+        unread = {call.id for call in answer.calls} if self.open_calls and (answer := self.last(Answer)) else set()
+        read = (result for result in self.all(ToolResult) if result.call_id not in unread)
+        return bool(self.summary and self.summary.outside) or any(result.outside for result in read)
+
+    def until(self, last: int) -> "Transcript":
+        """As it stood at that entry."""
+        earlier = Transcript(record for record in self.records if record.id <= last)
+        earlier.summary = self.summary
+        return earlier

@@ -34,6 +34,8 @@ class Turn:
     tier: Tier = Tier.DEFAULT
     prompt: Prompt | None = None
     overflows: int = 0
+    turned_away: set[int] = field(default_factory=set)
+    """Messages that were refused when they came to steer it. Each gets its refusal as a turn of its own."""
     outcome: Outcome | None = None
     started: float = field(default_factory=monotonic)
     seconds: dict[str, float] = field(default_factory=dict)

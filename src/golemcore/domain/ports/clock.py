@@ -9,3 +9,8 @@ class Clock(Protocol):
         """In that IANA zone, or else the configured one."""
 
     async def sleep(self, seconds: float) -> None: ...
+
+
+def midnight(clock: Clock) -> datetime:
+    """When today began."""
+    return clock.now().replace(hour=0, minute=0, second=0, microsecond=0)

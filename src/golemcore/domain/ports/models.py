@@ -27,6 +27,9 @@ class ModelCatalog(Protocol):
 
 
 class Meter(Protocol):
+    async def admit(self, turn: Turn, model: ModelInfo, input_tokens: int) -> None:
+        """Wait for the model's rate limit, or raise an OverLimitError at a spending cap."""
+
     async def record(self, turn: Turn, model: ModelInfo, usage: Usage) -> None: ...
 
 

@@ -1,13 +1,15 @@
 """What must outlive the process. Each method is one transaction, and raises StorageError when it cannot commit."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Literal, Protocol
 
+from golemcore.domain.model.audit import AuditLine
 from golemcore.domain.model.entries import Entry, Recorded
 from golemcore.domain.model.llm import Spending, Usage
 from golemcore.domain.model.messages import Accepted, Incoming, Parcel, Reply
 from golemcore.domain.model.people import Conversation, Preferences
+from golemcore.domain.model.questions import Decision, Question
 
 Grouping = Literal["model", "skill", "owner"]
 
@@ -42,6 +44,8 @@ class Journal(Protocol):
 
 
 class Outbox(Protocol):
+    async def add(self, reply: Reply) -> None: ...
+
     async def undelivered(self, channel: str, chat: str | None = None) -> list[Parcel]:
         """Oldest first."""
 
@@ -61,12 +65,43 @@ class UsageLedger(Protocol):
         self, conversation: Conversation, turn: int, model: str, skill: str | None, usage: Usage, dollars: float | None
     ) -> None: ...
 
+    async def spent(self, turn: int, day: datetime) -> tuple[Spending, Spending]:
+        """The sums for one turn, and for everyone since the day began."""
+
     async def totals(
-        self,
-        *,
-        by: Grouping | None = None,
-        since: datetime | None = None,
-        owner: str | None = None,
-        turn: int | None = None,
+        self, *, by: Grouping | None = None, since: datetime | None = None, owner: str | None = None
     ) -> list[Spending]:
         """One sum for each value of `by`, or a single sum without it."""
+
+
+class QuestionStore(Protocol):
+    async def open(self, question: Question, reply: Reply | None) -> Question:
+        """Store the question and the reply that puts it; or return it as stored, if it was asked before."""
+
+    async def pending(self) -> list[Question]: ...
+
+    async def decide(self, name: str, decision: Decision) -> bool:
+        """False when it was decided already."""
+
+    async def take_decision(self, name: str) -> Decision | None:
+        """The decision, if there is one yet. From then on its call may have had an effect."""
+
+    async def is_parked(self, turn: int, call_id: str) -> bool:
+        """Whether the call asked, and no decision was taken."""
+
+
+class AuditLog(Protocol):
+    async def add(self, owner: str, turn: int, line: AuditLine) -> None: ...
+
+    async def latest(self, limit: int) -> list[AuditLine]:
+        """Oldest first."""
+
+
+class Marks(Protocol):
+    """Sets of short texts, one for each owner and kind."""
+
+    async def all(self, owner: str, kind: str) -> set[str]: ...
+
+    async def add(self, owner: str, kind: str, values: Iterable[str]) -> None: ...
+
+    async def remove(self, owner: str, kind: str, values: Iterable[str]) -> None: ...

@@ -14,14 +14,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from golemcore.adapters.inbound.http.guard import Guard
 from golemcore.adapters.inbound.http.server import CHANNEL
 from golemcore.domain.conversations import Conversations
-from golemcore.domain.errors import GolemError
+from golemcore.domain.errors import GolemError, RefusalError
 from golemcore.domain.model.messages import Ending, Incoming
 from golemcore.domain.model.people import OWNER, Address, Conversation, Person
 from golemcore.domain.ports.channels import Service
+from golemcore.domain.questions import Questions
 
 # JSON may spend twelve bytes on one character.
 BYTES_PER_CHARACTER = 12
-STATUS = {Ending.REFUSED: 422, Ending.FAILED: 502}
+STATUS = {Ending.LIMITED: 429, Ending.REFUSED: 422, Ending.FAILED: 502}
 
 Id = Annotated[str, Field(min_length=1, max_length=128)]
 
@@ -41,7 +42,16 @@ class ChatResponse(BaseModel):
     request_id: str
 
 
-def create_api(conversations: Conversations, channels: Sequence[Service], token: str, max_input_length: int) -> FastAPI:
+class AnswerRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    answer: Annotated[str, Field(min_length=1, max_length=2000)]
+    note: Annotated[str, Field(max_length=2000)] = ""
+
+
+def create_api(
+    conversations: Conversations, questions: Questions, channels: Sequence[Service], token: str, max_input_length: int
+) -> FastAPI:
     api = FastAPI(title="golemcore", version=version("golemcore"), docs_url=None, redoc_url=None)
     largest_body = BYTES_PER_CHARACTER * max_input_length + 4096
     api.add_middleware(Guard, token=token, open_paths={"/health", "/version"}, largest_body=largest_body)
@@ -68,15 +78,23 @@ def create_api(conversations: Conversations, channels: Sequence[Service], token:
         body = ChatResponse(response=outcome.text, session_id=session, request_id=message.key)
         return JSONResponse(body.model_dump(), STATUS.get(outcome.ending, 200))
 
+    @api.get("/approvals")
+    async def list_approvals() -> list[dict[str, object]]:
+        return [question.shown() for question in await questions.pending()]
+
+    @api.post("/approvals/{name}")
+    async def answer(name: str, request: AnswerRequest) -> dict[str, str]:
+        return {"answer": await questions.answer(name, request.answer, f"{OWNER} over HTTP", request.note)}
+
     @api.exception_handler(RequestValidationError)
     async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
         fault = error.errors()[0]
         field = ".".join(part for part in fault["loc"][1:] if isinstance(part, str))[:100]
         cause = f"`{field}` is not valid ({fault['msg']})" if field else "The body is not a JSON object"
-        return JSONResponse({"detail": f'{cause}; send {{"message": "…"}} as application/json.'}, 422)
+        return JSONResponse({"detail": f"{cause}; send application/json as /openapi.json describes."}, 422)
 
     @api.exception_handler(GolemError)
     async def unavailable(request: Request, error: GolemError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 503)
+        return JSONResponse({"detail": str(error)}, 409 if isinstance(error, RefusalError) else 503)
 
     return api

@@ -1,11 +1,11 @@
 """Listens from the first moment, and loads the web framework when the first caller arrives."""
 
+import asyncio
 import errno
 import logging
 import socket
 from collections.abc import Callable
 from contextlib import nullcontext
-from select import select
 from typing import TYPE_CHECKING
 
 from golemcore.adapters.threads import detached, finished
@@ -38,7 +38,8 @@ class HttpService:
 
     async def run(self) -> None:
         await self._conversations.resume([CHANNEL])
-        self._server = await finished(detached(self._server_for_first_caller))
+        await self._first_caller()
+        self._server = await finished(detached(self._new_server))
         await self._server.serve([self._socket])
 
     async def close(self) -> None:
@@ -46,10 +47,17 @@ class HttpService:
             await self._server.shutdown()
         self._socket.close()
 
-    def _server_for_first_caller(self) -> "uvicorn.Server":
-        # The timeout lets this thread notice a socket that was closed meanwhile.
-        while not select([self._socket], [], [], 1)[0]:
-            pass
+    async def _first_caller(self) -> None:
+        loop, knock = asyncio.get_running_loop(), asyncio.Event()
+        # Windows' event loop cannot watch a socket, so there the framework loads at once.
+        if isinstance(loop, asyncio.SelectorEventLoop):
+            loop.add_reader(self._socket, knock.set)
+            try:
+                await knock.wait()
+            finally:
+                loop.remove_reader(self._socket)
+
+    def _new_server(self) -> "uvicorn.Server":
         import uvicorn
 
         options = uvicorn.Config(

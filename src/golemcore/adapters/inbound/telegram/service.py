@@ -30,17 +30,24 @@ class TelegramService:
     name = CHANNEL
 
     def __init__(
-        self, settings: Telegram, conversations: Conversations, courier: Courier, events: Events, clock: Clock
+        self,
+        settings: Telegram,
+        allowlist: Allowlist,
+        conversations: Conversations,
+        courier: Courier,
+        events: Events,
+        clock: Clock,
     ) -> None:
         assert settings.token, "the channel is on only with a token"
         self._token = settings.token.get_secret_value()
         self._settings = settings
-        self._allowlist = Allowlist(CHANNEL, settings.allowed_users)
+        self._allowlist = allowlist
         self._conversations = conversations
         self._courier = courier
         self._events = events
         self._clock = clock
         self._sending = new_bot(self._token, settings.api_url, connections=16)
+        self._sender = TelegramSender(self._sending)
         self._offset: int | None = None
         self._polled_at = monotonic()
         self._complaint = ""
@@ -53,11 +60,10 @@ class TelegramService:
     async def run(self) -> None:
         if not self._settings.allowed_users:
             log.warning("TELEGRAM_ALLOWED_USERS is empty, so nobody is admitted; write to the bot to see your id here.")
-        sender = TelegramSender(self._sending)
         with self._events.subscribe(CHANNEL) as events:
-            await self._courier.attach(sender)
+            await self._courier.attach(self._sender)
             await self._conversations.resume([CHANNEL])
-            await asyncio.gather(self._poll_for_ever(), sender.show_typing(events))
+            await asyncio.gather(self._poll_for_ever(), self._sender.show_progress(events))
 
     async def close(self) -> None:
         await _shut(self._sending)
@@ -83,11 +89,15 @@ class TelegramService:
             await self._clock.sleep(pause)
 
     async def _poll(self, bot: Bot, me: User) -> None:
-        updates = await bot.get_updates(self._offset, timeout=POLL_SECONDS, allowed_updates=["message"])
+        updates = await bot.get_updates(
+            self._offset, timeout=POLL_SECONDS, allowed_updates=["message", "callback_query"]
+        )
         # Telegram may restart its numbering after a quiet week, and an old offset would then skip everything.
         self._offset = None
         for update in updates:
             if message := incoming(update, me, self._allowlist):
+                if query := update.callback_query:
+                    self._sender.expect_press(message.key, query)
                 await self._conversations.submit(message)
             self._offset = update.update_id + 1
         self._polled_at, self._complaint = monotonic(), ""

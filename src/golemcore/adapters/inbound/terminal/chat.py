@@ -11,19 +11,27 @@ from golemcore.adapters.inbound.terminal.screen import Screen
 from golemcore.adapters.outbound.files.workspace import Workspace
 from golemcore.adapters.threads import detached, finished
 from golemcore.domain.conversations import Conversations
-from golemcore.domain.model.events import Finished
+from golemcore.domain.errors import RefusalError
+from golemcore.domain.model.events import Asked, Finished
 from golemcore.domain.model.messages import Ending, Incoming
 from golemcore.domain.model.people import OWNER, Address, Conversation, Person, folder_name
+from golemcore.domain.model.questions import APPROVE, DENY, Question
+from golemcore.domain.questions import Questions
 from golemcore.domain.stops import Stops
 
 CHANNEL = "terminal"
+NOBODY_THERE = "(Nobody is at the keyboard. Use your judgement, and say what you chose.)"
+SHORT_ANSWERS = {"y": APPROVE, "yes": APPROVE, "n": DENY, "no": DENY}
 QUIT = ("/quit", "/exit")
 
 
 class TerminalChat:
-    def __init__(self, session: str, conversations: Conversations, stops: Stops, workspace: Workspace) -> None:
+    def __init__(
+        self, session: str, conversations: Conversations, questions: Questions, stops: Stops, workspace: Workspace
+    ) -> None:
         self._conversation = Conversation(Address(CHANNEL, quote(session, safe="")), OWNER)
         self._conversations = conversations
+        self._questions = questions
         self._stops = stops
         self._workspace = workspace
         self._screen = Screen()
@@ -34,8 +42,49 @@ class TerminalChat:
             with self._stoppable():
                 async for cause, event in self._conversations.follow(message):
                     self._screen.show(event, own=cause.key == message.key)
+                    if isinstance(event, Asked):
+                        await self._put(event.question)
                     ending = event.outcome.ending if isinstance(event, Finished) else ending
         return ending
+
+    async def _put(self, question: Question) -> None:
+        """Prompt until the question is closed, by the person here, by someone elsewhere or by its timeout."""
+        if not sys.stdin.isatty():
+            if question.is_approval:
+                self._screen.aside(f"To go on, run: golemcore approval approve {question.id}")
+            else:
+                await self._questions.answer(question.id, NOBODY_THERE, OWNER)
+            return
+        prompting = asyncio.create_task(self._prompt(question))
+        try:
+            while not prompting.done() and question in await self._questions.pending():
+                await asyncio.wait([prompting], timeout=0.25)
+        finally:
+            prompting.cancel()
+            await asyncio.wait([prompting])
+
+    async def _prompt(self, question: Question) -> None:
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.input import create_input, typeahead
+        from prompt_toolkit.output import create_output
+
+        # What was typed or pasted before the question appeared must not answer it.
+        keyboard = create_input()
+        with keyboard.raw_mode():
+            keyboard.read_keys()
+        typeahead.clear_typeahead(keyboard)
+        session: PromptSession[str] = PromptSession("? ", input=keyboard, output=create_output(sys.stderr))
+        while True:
+            try:
+                typed = (await session.prompt_async(handle_sigint=False)).strip()
+                answer = SHORT_ANSWERS.get(typed.lower(), typed) if question.is_approval else typed
+                await self._questions.answer(question.id, answer, OWNER)
+                return
+            except RefusalError as refusal:
+                self._screen.aside(str(refusal))
+            except (KeyboardInterrupt, EOFError):
+                self._stops.stop(self._conversation)
+                return
 
     async def converse(self) -> None:
         async for line in _typed_lines() if sys.stdin.isatty() and sys.stdout.isatty() else _piped_lines():

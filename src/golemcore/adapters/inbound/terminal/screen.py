@@ -3,7 +3,7 @@
 import re
 import sys
 
-from golemcore.domain.model.events import Drafted, Event, Finished, ToolRunning
+from golemcore.domain.model.events import Asked, Drafted, Event, Finished, Told, ToolRunning
 from golemcore.domain.model.messages import Ending
 
 # Escape sequences in a model's answer could rewrite the screen or the clipboard.
@@ -24,6 +24,11 @@ class Screen:
             case ToolRunning(name, detail) if self._live:
                 self._end_line()
                 print(f"\x1b[2m· {name} {_CONTROLS.sub('', detail)}\x1b[0m", file=sys.stderr)
+            case Asked(question):
+                choices = "  ".join(f"[{number}] {choice}" for number, choice in enumerate(question.choices, 1))
+                self.aside(f"{question.text}\n{choices}")
+            case Told(reply):
+                self.aside(reply.text)
             case Finished(outcome) if outcome.ending is Ending.ANSWERED and (own or self._live):
                 text = outcome.text
                 # The earlier stages of a pipeline are on the screen already.
@@ -33,11 +38,12 @@ class Screen:
                 self._end_line()
                 self._earlier.clear()
             case Finished(outcome):
-                self._end_line()
-                print(
-                    _CONTROLS.sub("", outcome.text if own else f"To your earlier message: {outcome.text}"),
-                    file=sys.stderr,
-                )
+                self.aside(outcome.text if own else f"To your earlier message: {outcome.text}")
+
+    def aside(self, text: str) -> None:
+        """What is not the answer goes to standard error."""
+        self._end_line()
+        print(_CONTROLS.sub("", text), file=sys.stderr, flush=True)
 
     def _grow(self, text: str) -> None:
         if not text.startswith(self._line):

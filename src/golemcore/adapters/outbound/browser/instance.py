@@ -53,8 +53,9 @@ class Instance:
     async def tab(self, visitor: Visitor) -> PageTab:
         if visitor not in self._tabs and len(self._tabs) >= MOST_TABS:
             await self._close_oldest_tab()
-        self._tabs[visitor] = self._tabs.pop(visitor, None) or PageTab(await self._profile(visitor))
-        return self._tabs[visitor]
+        tab = self._tabs.pop(visitor) if visitor in self._tabs else PageTab(await self._profile(visitor))
+        self._tabs[visitor] = tab
+        return tab
 
     async def _profile(self, visitor: Visitor) -> Profile:
         if (key := (visitor.owner, visitor.reach)) not in self._profiles:

@@ -1,6 +1,7 @@
 // Runs in a page. Gives what a person would see there as text, with a ref for each link and control.
 ({ attribute, next, longest }) => {
   const MOST_OPTIONS = 50;
+  const LONGEST_NAME = 500;
   const UNREAD = "script, style, noscript, template, iframe, svg, canvas, video, audio";
   const ROLES = ["button", "link", "checkbox", "radio", "switch", "tab", "option", "menuitem", "combobox", "textbox"];
   const tidy = (text, most = 200) => (text ?? "").replace(/\s+/g, " ").trim().slice(0, most);
@@ -16,13 +17,15 @@
   const kindOf = (element, style) => {
     if (element.matches("input")) return /^(submit|button|reset|image)$/.test(element.type) ? "button" : element.type;
     if (element.matches("select, textarea, button")) return element.localName;
-    if (element.matches("a[href]")) return "link";
+    // Any other scheme, such as mailto, would start a program.
+    if (element.matches("a[href]")) return /^(https?|javascript):/.test(element.href) && "link";
     if (element.isContentEditable) return "textarea";
     // A styled check box is often a hidden one, which is worked through its label.
     if (element.matches("label")) return isBox(element.control) && !isShown(element.control) && element.control.type;
     if (ROLES.includes(element.role) && !element.querySelector("input, select")) return element.role;
-    const invitesClick = element.matches("summary, [onclick]") || (style.cursor === "pointer" && !element.closest("label"));
-    return invitesClick && !element.querySelector("a, button, input, select, textarea") && "button";
+    const invites = element.matches("summary, [onclick]") || (style.cursor === "pointer" && !element.closest("a, label"));
+    const holdsControl = invites && element.querySelector("a, button, input, select, textarea");
+    return invites && !holdsControl && tidy(element.textContent, LONGEST_NAME).length < LONGEST_NAME && "button";
   };
 
   const nameOf = (element) => {
@@ -37,14 +40,14 @@
       ...["placeholder", "title", "alt", "name"].map((name) => element.getAttribute(name)),
       element.querySelector("img")?.alt,
     ];
-    return names.map((name) => tidy(name, 500)).find(Boolean) ?? "";
+    return names.map((name) => tidy(name, LONGEST_NAME)).find(Boolean) ?? "";
   };
   const ownText = (label) =>
     [...label.childNodes].map((node) => (node.matches?.("select, textarea") ? "" : node.textContent)).join("");
   const slottedText = (element) => element.querySelector("slot")?.assignedNodes().map((node) => node.textContent).join("");
 
   const stateOf = (element, kind) => {
-    if (kind === "link") return /^(https?|mailto|tel):/.test(element.href) ? `<${element.href.slice(0, 2000)}>` : "";
+    if (kind === "link") return /^https?:/.test(element.href) ? `<${element.href.slice(0, 2000)}>` : "";
     if (kind === "select") {
       const labels = (options) => [...options].slice(0, MOST_OPTIONS).map((option) => tidy(option.label)).join(" | ");
       const more = element.length > MOST_OPTIONS ? ` and ${element.length - MOST_OPTIONS} more` : "";
@@ -53,7 +56,7 @@
     if ((element.control ?? element).checked || element.ariaChecked === "true") return "(checked)";
     if (kind === "password") return element.value ? "(filled)" : "";
     const value = element.isContentEditable ? element.innerText : element.value;
-    return value && !/button|checkbox|radio/.test(kind) ? `= "${tidy(String(value))}"` : "";
+    return value && !/button|checkbox|radio/.test(kind) ? `= "${tidy(String(value), 2000)}"` : "";
   };
 
   const control = (element, kind) => {
@@ -91,11 +94,12 @@
         // No-break spaces carry the indentation of code through the tidying below.
         text += style.whiteSpace.startsWith("pre") ? child.data.replaceAll(" ", "\xa0") : child.data.replace(/\s+/g, " ");
       }
+      if (visible && element.matches("a[href^='mailto:'], a[href^='tel:']")) text += ` <${tidy(element.href)}>`;
     }
     text += edge;
   };
 
-  walk(document.body ?? document.documentElement);
+  if (document.documentElement) walk(document.body ?? document.documentElement);
   const lines = text.slice(0, longest + 1000).split("\n").map((line) => line.replace(/ +/g, " ").replace(/^ | $/g, ""));
   return [lines.filter((line) => line.trim()).join("\n").replaceAll("\xa0", " "), next];
 }

@@ -19,7 +19,8 @@ _END = b"\r\n\r\n"
 _CHALLENGE = b'HTTP/1.1 407 Sign in\r\nProxy-Authenticate: Basic realm="browser"\r\nConnection: close' + _END
 _FOR_ONE_HOP = (b"connection:", b"keep-alive:", b"proxy-")
 
-Reader, Writer = asyncio.StreamReader, asyncio.StreamWriter
+Reader = asyncio.StreamReader
+Writer = asyncio.StreamWriter
 
 
 class Proxy:

@@ -24,6 +24,8 @@ TALLEST_SCREENSHOT = 4000
 REF = "data-golem-ref"
 _OUTLINE = Path(__file__).with_name("outline.js").read_text(encoding="utf-8")
 _HTML = "longest => document.documentElement.outerHTML.slice(0, longest + 1)"
+_PARSED = """document.readyState !== "loading"
+    || new Promise(done => document.addEventListener("readystatechange", () => done()))"""
 _WEB = ("http://", "https://")
 
 
@@ -160,10 +162,9 @@ class PageTab:
             self._takes_popup = False
 
     async def _arrive(self) -> None:
-        page = self._page
-        # Chromium holds back a script until a pending navigation has ended, which makes this a way to wait for one.
+        # Chromium holds a script back while a navigation is pending, so this waits for a slow next page too.
         with suppress(Error):
-            await page.evaluate("0")
+            await self._page.evaluate(_PARSED)
         await self._page.wait_for_load_state("domcontentloaded")
         if not (page := self._page).url.startswith(_WEB):
             await _close(page)

@@ -5,10 +5,13 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from golemcore.adapters.outbound.files.text import parse_yaml, read_text, split_header
 from golemcore.domain.errors import GolemError
 from golemcore.domain.model.skills import BrokenSkill, Skill
 from golemcore.domain.model.tiers import Tier
+from golemcore.settings import McpDeclaration
 
 
 class SkillFolders:
@@ -37,6 +40,9 @@ class SkillFolders:
         try:
             header_text, body = split_header(read_text(path))
             header = parse_yaml(header_text, path, first_line=2)
+            mcp = McpDeclaration.model_validate(header["mcp"]) if header.get("mcp") else None
+        except ValidationError as error:
+            return BrokenSkill(path.parent.name, path, f"Its `mcp` is not valid: {error.errors()[0]['msg']}.")
         except GolemError as error:
             return BrokenSkill(path.parent.name, path, str(error))
         opening = re.sub(r"(?m)^#.*", "", body).strip().partition("\n\n")[0]
@@ -49,6 +55,7 @@ class SkillFolders:
             examples=_texts(header.get("examples")),
             tier=Tier.named(header.get("model_tier")),
             next_skill=str(header.get("next_skill") or "") or None,
+            mcp=mcp,
             bundled=path.parent.parent == self._bundled,
         )
 

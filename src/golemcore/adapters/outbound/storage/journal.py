@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
 from golemcore.adapters.outbound.storage.database import Database
 from golemcore.adapters.outbound.storage.outbox import post
-from golemcore.adapters.outbound.storage.schema import inbox, journal
+from golemcore.adapters.outbound.storage.schema import inbox, journal, questions
 from golemcore.adapters.outbound.storage.values import dump, load
 from golemcore.domain.model import entries
 from golemcore.domain.model.entries import Entry, Recorded, Summary
@@ -23,6 +23,9 @@ KINDS: dict[str, type[Entry]] = {
     "tool_started": entries.ToolStarted,
     "tool_result": entries.ToolResult,
     "skill_chosen": entries.SkillChosen,
+    "tools_loaded": entries.ToolsLoaded,
+    "allowed": entries.Allowed,
+    "plan": entries.Plan,
     "summary": entries.Summary,
     "reset": entries.Reset,
     "turn_ended": entries.TurnEnded,
@@ -31,6 +34,7 @@ _KIND_OF = {kind: name for name, kind in KINDS.items()}
 
 _ADD = insert(journal)
 _CLOSE = update(inbox).where(inbox.c.id == bindparam("closes")).values(message=None)
+_DROP_QUESTIONS = delete(questions).where(questions.c.turn == bindparam("closes"))
 _OWN = select(journal).where(journal.c.owner == bindparam("owner"), journal.c.conversation == bindparam("conversation"))
 _LATEST = _OWN.where(journal.c.kind == bindparam("kind")).order_by(journal.c.id.desc()).limit(1)
 _AFTER = _OWN.where(journal.c.id > bindparam("after")).order_by(journal.c.id)
@@ -73,6 +77,7 @@ class SqlJournal:
         def write(db: Connection) -> list[Recorded]:
             if closes:
                 db.execute(_CLOSE, {"closes": closes})
+                db.execute(_DROP_QUESTIONS, {"closes": closes})
             if reply:
                 post(db, reply)
             rows = ((entry, place | {"kind": _KIND_OF[type(entry)], "entry": dump(entry)}) for entry in entries)

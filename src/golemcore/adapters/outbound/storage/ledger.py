@@ -1,10 +1,11 @@
 """A row for each model call."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from datetime import datetime
+from operator import add
 from typing import Any
 
-from sqlalchemy import func, insert, literal, select
+from sqlalchemy import Connection, bindparam, func, insert, literal, select
 
 from golemcore.adapters.outbound.storage.database import Database
 from golemcore.adapters.outbound.storage.schema import usage as table
@@ -14,12 +15,26 @@ from golemcore.domain.ports.clock import Clock
 from golemcore.domain.ports.storage import Grouping
 
 _ADD = insert(table)
+_SUMS: list[Any] = [
+    func.count(),
+    *(
+        func.coalesce(func.sum(table.c[name]), 0)
+        for name in ("input_tokens", "output_tokens", "cache_read_tokens", "dollars")
+    ),
+    func.count() - func.count(table.c.dollars),
+]
+_OF_TURN = select(*_SUMS).where(table.c.turn == bindparam("turn"))
+# Adding 0 keeps the planner on the primary key, and off the index of times.
+_NEWER = select(func.max(table.c.id), *_SUMS).where(
+    table.c.id > bindparam("after"), table.c.at + 0 >= bindparam("since")
+)
 
 
 class SqlLedger:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self._day: tuple[datetime, int, Spending] | None = None
 
     async def add(
         self, conversation: Conversation, turn: int, model: str, skill: str | None, usage: Usage, dollars: float | None
@@ -28,24 +43,25 @@ class SqlLedger:
         row |= {"at": self._clock.now().timestamp(), "model": model, "skill": skill, "dollars": dollars}
         await self._database.run(lambda db: db.execute(_ADD, row))
 
+    async def spent(self, turn: int, day: datetime) -> tuple[Spending, Spending]:
+        def read(db: Connection) -> tuple[Spending, Spending]:
+            # This runs before every model call, so only the rows since the last one are added up.
+            _, after, so_far = self._day if self._day and self._day[0] == day else (day, 0, Spending())
+            last, *more = db.execute(_NEWER, {"after": after, "since": day.timestamp()}).one()
+            today = Spending("", *map(add, astuple(so_far)[1:], more))
+            self._day = (day, last or after, today)
+            return Spending("", *db.execute(_OF_TURN, {"turn": turn}).one()), today
+
+        return await self._database.run(read)
+
     async def totals(
-        self,
-        *,
-        by: Grouping | None = None,
-        since: datetime | None = None,
-        owner: str | None = None,
-        turn: int | None = None,
+        self, *, by: Grouping | None = None, since: datetime | None = None, owner: str | None = None
     ) -> list[Spending]:
-        columns = (table.c.input_tokens, table.c.output_tokens, table.c.cache_read_tokens, table.c.dollars)
-        sums = [func.coalesce(func.sum(column), 0) for column in columns]
-        label = func.coalesce(table.c[by], "") if by else literal("")
-        query: Any = select(label, func.count(), *sums, func.count() - func.count(table.c.dollars))
+        query: Any = select(func.coalesce(table.c[by], "") if by else literal(""), *_SUMS)
         if by:
-            query = query.group_by(table.c[by]).order_by(sums[0].desc())
+            query = query.group_by(table.c[by]).order_by(func.sum(table.c.input_tokens).desc())
         if since:
             query = query.where(table.c.at >= since.timestamp())
         if owner:
             query = query.where(table.c.owner == owner)
-        if turn:
-            query = query.where(table.c.turn == turn)
         return [Spending(*row) for row in await self._database.run(lambda db: db.execute(query).all())]

@@ -24,6 +24,9 @@ class SqlOutbox:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    async def add(self, reply: Reply) -> None:
+        await self._database.run(lambda db: post(db, reply))
+
     async def undelivered(self, channel: str, chat: str | None = None) -> list[Parcel]:
         query = _FOR_CHAT if chat else _FOR_CHANNEL
         rows = await self._database.run(lambda db: db.execute(query, {"channel": channel, "chat": chat}).all())

@@ -1,8 +1,8 @@
 """The tables as they are now. Every row has an owner. A change here needs a migration and a new REVISION."""
 
-from sqlalchemy import Column, Double, Index, Integer, MetaData, Table, Text
+from sqlalchemy import Boolean, Column, Double, Index, Integer, MetaData, Table, Text
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -75,4 +75,35 @@ usage = Table(
     Column("dollars", Double),
     Index("usage_at", "at"),
     Index("usage_turn", "turn"),
+)
+
+# A question goes when its turn ends. The audit log keeps the decision.
+questions = Table(
+    "questions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("call_id", Text, nullable=False),
+    Column("question", Text, nullable=False),
+    Column("decision", Text),
+    Column("taken", Boolean, nullable=False),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("conversation", Text, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("line", Text, nullable=False),
+)
+
+marks = Table(
+    "marks",
+    metadata,
+    Column("owner", Text, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("value", Text, primary_key=True),
 )

@@ -4,6 +4,7 @@ import json
 from dataclasses import MISSING, fields
 from datetime import datetime
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
@@ -31,5 +32,7 @@ def _adapter(kind: type) -> TypeAdapter[Any]:
 def _plain(value: Any) -> object:
     if isinstance(value, datetime):
         return value.isoformat()
+    if isinstance(value, Path):
+        return str(value)
     given = ((field, getattr(value, field.name)) for field in fields(value))
     return {field.name: item for field, item in given if field.default is MISSING or item != field.default}

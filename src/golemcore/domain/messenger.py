@@ -1,0 +1,27 @@
+"""Says something in the middle of a turn, to its own conversation or to another."""
+
+from dataclasses import replace
+
+from golemcore.domain.courier import Courier
+from golemcore.domain.events import Events
+from golemcore.domain.model.events import Told
+from golemcore.domain.model.messages import Reply
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.safety import Mask
+from golemcore.domain.ports.storage import Outbox
+
+
+class Messenger:
+    def __init__(self, outbox: Outbox, courier: Courier, events: Events, mask: Mask) -> None:
+        self._outbox = outbox
+        self._courier = courier
+        self._events = events
+        self._mask = mask
+
+    async def send(self, turn: Turn, reply: Reply) -> None:
+        reply = replace(reply, text=self._mask(reply.text))
+        if reply.conversation == turn.conversation and turn.request.message.awaited:
+            self._events.publish(turn, Told(reply))
+        else:
+            await self._outbox.add(reply)
+            self._courier.wake(reply.conversation.address)

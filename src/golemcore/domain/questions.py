@@ -1,0 +1,96 @@
+"""Puts a question to the person, and waits. The question is stored, so that it outlives a restart."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+
+from golemcore.domain.courier import Courier
+from golemcore.domain.errors import RefusalError
+from golemcore.domain.events import Events
+from golemcore.domain.model.events import Asked
+from golemcore.domain.model.messages import Button, Reply
+from golemcore.domain.model.questions import Decision, Question
+from golemcore.domain.ports.clock import Clock
+from golemcore.domain.ports.safety import Mask
+from golemcore.domain.ports.storage import QuestionStore
+from golemcore.domain.steering import Steering
+from golemcore.domain.tools import Invocation
+
+# An answer may come from another process, which cannot wake us.
+LOOK_EVERY = 0.25
+# Time spent down does not count against the person, within reason.
+LONGEST_DOWNTIME = timedelta(hours=1)
+
+
+class Questions:
+    def __init__(
+        self, store: QuestionStore, steering: Steering, courier: Courier, events: Events, clock: Clock, mask: Mask
+    ) -> None:
+        self._store = store
+        self._steering = steering
+        self._courier = courier
+        self._events = events
+        self._clock = clock
+        self._mask = mask
+        self._waiting: dict[str, asyncio.Event] = {}
+
+    async def ask(
+        self, invocation: Invocation, text: str, choices: Sequence[str], seconds: float, *, is_approval: bool
+    ) -> Decision:
+        turn, call, now = invocation.turn, invocation.call, self._clock.now()
+        name = hashlib.sha256(f"{call.id}\n{text}".encode(errors="replace")).hexdigest()[:12]
+        labels = tuple(map(self._mask, choices))
+        wait = timedelta(seconds=seconds)
+        expiry = now + wait + LONGEST_DOWNTIME
+        question = Question(
+            name, turn.conversation, turn.id, call.id, turn.sender.id, now, expiry, self._mask(text), labels, is_approval
+        )
+        buttons = tuple(Button(label, f"/answer {name} {number}") for number, label in enumerate(labels, 1))
+        reply = None if turn.request.message.awaited else Reply(turn.conversation, question.text, buttons)
+        question = await self._store.open(question, reply)
+        self._courier.wake(turn.conversation.address)
+        deadline = min(now + wait, question.expires_at)
+        self._waiting[name] = answered = asyncio.Event()
+        try:
+            self._events.publish(turn, Asked(question))
+            while not (decision := await self._store.take_decision(name)):
+                # A typed message answers an open question in its own way, but it never approves anything.
+                if self._clock.now() >= deadline or (not is_approval and await self._steering.next_for(turn)):
+                    await self._store.decide(name, Decision(None))
+                    continue
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(answered.wait(), LOOK_EVERY)
+        finally:
+            del self._waiting[name]
+        return decision
+
+    async def pending(self) -> list[Question]:
+        return [question for question in await self._store.pending() if question.expires_at > self._clock.now()]
+
+    async def answer(self, name: str, answer: str, by: str, note: str = "", *, as_person: str | None = None) -> str:
+        """Answer with a choice or its number, and return the choice. Without `as_person`, the owner is overruling."""
+        question = next((question for question in await self.pending() if question.id == name), None)
+        if question and as_person not in (None, question.asked_of):
+            raise RefusalError("That question is for the person who asked for the work.")
+        chosen = _choice(question, answer) if question else None
+        if chosen is None or not await self._store.decide(name, Decision(chosen, by, note)):
+            raise RefusalError("That question is no longer open.")
+        if waiter := self._waiting.get(name):
+            waiter.set()
+        return chosen
+
+    async def is_parked(self, invocation: Invocation) -> bool:
+        """Whether the call has got no further than asking, so that it cannot have had an effect yet."""
+        return await self._store.is_parked(invocation.turn.id, invocation.call.id)
+
+
+def _choice(question: Question, answer: str) -> str:
+    by_spelling = {str(number): choice for number, choice in enumerate(question.choices, 1)}
+    by_spelling |= {choice.split()[0].casefold(): choice for choice in question.choices if question.is_approval}
+    if chosen := by_spelling.get(answer.casefold()) or (answer in question.choices and answer):
+        return chosen
+    if question.is_approval or not answer:
+        raise RefusalError(f"Answer with one of: {', '.join(question.choices)}.")
+    return answer

@@ -1,0 +1,22 @@
+"""Finds the message, sent while a turn runs, that should join it."""
+
+from golemcore.domain.commands.syntax import looks_like_command
+from golemcore.domain.model.messages import Accepted, Origin
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.storage import Inbox
+
+
+class Steering:
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+
+    async def next_for(self, turn: Turn) -> Accepted | None:
+        """Only the turn's own person steers it, as it runs with their rights, and nobody jumps the queue."""
+        for accepted in await self._inbox.waiting_in(turn.conversation):
+            message = accepted.message
+            if accepted.id <= turn.id or message.is_button:
+                continue
+            own = message.sender.id == turn.sender.id and message.origin is turn.request.message.origin is Origin.PERSON
+            joins = own and not (message.awaited or turn.request.message.awaited or looks_like_command(message.text))
+            return accepted if joins and accepted.id not in turn.turned_away else None
+        return None

@@ -1,0 +1,53 @@
+"""Remembers which files may hold outside content, so that saving a page and reading it back does not launder it."""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.storage import Marks
+
+KIND = "outside file"
+MOST_FILES = 20_000
+# File times come from a coarser clock than ours.
+CLOCK_SLACK = 0.05
+
+
+class OutsideFiles:
+    """A marked folder stands for everything in it. Paths are absolute, with links resolved."""
+
+    def __init__(self, marks: Marks) -> None:
+        self._marks = marks
+
+    async def mark(self, turn: Turn, paths: Iterable[Path]) -> None:
+        await self._marks.add(turn.conversation.owner, KIND, map(str, paths))
+
+    async def among(self, turn: Turn, paths: Iterable[Path]) -> bool:
+        """Whether any of these files is marked."""
+        marked = await self._marks.all(turn.conversation.owner, KIND)
+        return bool(marked) and any(str(place) in marked for path in paths for place in (path, *path.parents))
+
+    async def exist(self, turn: Turn) -> bool:
+        """Whether any marked file is still there. We cannot see which files a command reads."""
+        marked = await self._marks.all(turn.conversation.owner, KIND)
+        return bool(marked) and await asyncio.to_thread(any, map(os.path.lexists, marked))
+
+    async def mark_changed(self, turn: Turn, folders: Iterable[Path], since: float) -> None:
+        for folder in folders:
+            await self.mark(turn, await asyncio.to_thread(_changed, folder, since - CLOCK_SLACK))
+
+
+def _changed(folder: Path, since: float) -> list[Path]:
+    """By the time of the last change of any kind, which a command cannot set back."""
+    changed, seen = [], 0
+    for parent, _, names in os.walk(folder):
+        if (seen := seen + len(names) + 1) > MOST_FILES:
+            return [folder]
+        for path in (Path(parent, name) for name in names):
+            try:
+                if max(path.lstat().st_ctime, Path(parent).lstat().st_ctime) >= since:
+                    changed.append(path)
+            except OSError:
+                changed.append(path)
+    return changed

@@ -1,0 +1,68 @@
+"""Rate limits. A person is refused and told when to try again; channels and models wait."""
+
+import math
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from golemcore.domain.errors import OverLimitError
+from golemcore.domain.model.messages import Origin
+from golemcore.domain.model.turn import Turn
+from golemcore.domain.ports.clock import Clock
+from golemcore.settings import Limits
+
+if TYPE_CHECKING:
+    from limits import RateLimitItem
+    from limits.strategies import RateLimiter
+
+EXEMPT_CHANNEL = "terminal"
+SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
+
+
+class RateLimits:
+    def __init__(self, settings: Limits, clock: Clock) -> None:
+        self._settings = settings
+        self._clock = clock
+
+    def admit(self, turn: Turn) -> None:
+        if turn.conversation.address.channel == EXEMPT_CHANNEL or turn.request.message.origin is not Origin.PERSON:
+            return
+        amounts = {"day": self._settings.per_day, "hour": self._settings.per_hour, "minute": self._settings.per_minute}
+        limits = {period: _limit(amount, period) for period, amount in amounts.items()}
+        # A refused message uses up nothing, so waiting as long as we say is always enough.
+        for period, limit in limits.items():
+            if not self._limiter.test(limit, turn.sender.id):
+                wait = max(self._wait(other, turn.sender.id) for other in limits.values())
+                when = f"{math.ceil(wait)} seconds" if wait < 120 else f"{math.ceil(wait / 60)} minutes"
+                raise OverLimitError(
+                    f"You have reached the limit of {limit.amount} messages per {period}; try again in {when}."
+                )
+        for limit in limits.values():
+            self._limiter.hit(limit, turn.sender.id)
+
+    async def pace_channel(self, channel: str) -> None:
+        await self._pace(_limit(self._settings.channel_per_second, "second"), f"channel {channel}")
+
+    async def pace_model(self, model: str) -> None:
+        await self._pace(_limit(self._settings.model_per_minute, "minute"), f"model {model}")
+
+    async def _pace(self, limit: "RateLimitItem", key: str) -> None:
+        while not self._limiter.hit(limit, key):
+            await self._clock.sleep(max(self._wait(limit, key), 0.01))
+
+    def _wait(self, limit: "RateLimitItem", key: str) -> float:
+        window = self._limiter.get_window_stats(limit, key)
+        return 0 if window.remaining else window.reset_time - time.time()
+
+    @cached_property
+    def _limiter(self) -> "RateLimiter":
+        from limits.storage import MemoryStorage
+        from limits.strategies import MovingWindowRateLimiter
+
+        return MovingWindowRateLimiter(MemoryStorage())
+
+
+def _limit(amount: int, period: str) -> "RateLimitItem":
+    from limits import RateLimitItemPerSecond
+
+    return RateLimitItemPerSecond(amount, SECONDS[period])
