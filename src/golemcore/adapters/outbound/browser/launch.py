@@ -36,6 +36,8 @@ SWITCHES = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
+    # Autofill describes each form to Google. Our own --disable-features would replace Playwright's list.
+    "--autofill-server-url=about:blank",
 )
 MISSING = (
     "No Chromium was found. Use web_fetch, and tell the person to install Chromium or Chrome "

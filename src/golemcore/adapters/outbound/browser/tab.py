@@ -24,8 +24,6 @@ TALLEST_SCREENSHOT = 4000
 REF = "data-golem-ref"
 _OUTLINE = Path(__file__).with_name("outline.js").read_text(encoding="utf-8")
 _HTML = "longest => document.documentElement.outerHTML.slice(0, longest + 1)"
-_PARSED = """document.readyState !== "loading"
-    || new Promise(done => document.addEventListener("readystatechange", () => done()))"""
 _WEB = ("http://", "https://")
 
 
@@ -164,7 +162,7 @@ class PageTab:
     async def _arrive(self) -> None:
         # Chromium holds a script back while a navigation is pending, so this waits for a slow next page too.
         with suppress(Error):
-            await self._page.evaluate(_PARSED)
+            await self._page.evaluate("0")
         await self._page.wait_for_load_state("domcontentloaded")
         if not (page := self._page).url.startswith(_WEB):
             await _close(page)
