@@ -2,13 +2,19 @@
 
 import os
 import re
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from golemcore.domain.errors import GolemError
+from golemcore.domain.errors import GolemError, RefusalError
 
 LARGEST_FILE = 1_000_000
+LARGEST_YAML = 2_000_000
+DEEPEST_YAML = 32
+_NODE_SIZE = 50
+_UNMISTAKABLE = {"null": "~|null|Null|NULL|", "bool": "true|false", "int": "0|-?[1-9][0-9]{0,17}", "merge": "<<"}
 _HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^[ \t]*(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 
 
@@ -28,18 +34,59 @@ def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
     return text
 
 
-def parse_yaml(text: str, path: Path, first_line: int = 1) -> dict[Any, Any]:
+def parse_yaml(text: str, path: Path, first_line: int = 1, *, as_typed: bool = False) -> dict[Any, Any]:
+    """With `as_typed`, `yes`, `1.10` and dates stay text. A bomb or deep nesting is a `RefusalError`."""
     import yaml
 
     try:
-        parsed = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except (yaml.YAMLError, ValueError) as error:
+        _refuse_excess(yaml.parse(text, _loader(as_typed)), path, first_line)
+        parsed = yaml.load(text, _loader(as_typed))
+    # A value that does not fit its tag, as in `!!bool x`, fails with one of the built-in errors.
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + first_line}" if mark else ""
         raise GolemError(f"{path}{line} is not valid YAML ({getattr(error, 'problem', error)}); correct it.") from None
     if not isinstance(parsed, dict | None):
         raise GolemError(f"{path} must hold lines of the form `name: value`.")
     return parsed or {}
+
+
+@cache
+def _loader(as_typed: bool) -> Any:
+    import yaml
+
+    safe = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    if not as_typed:
+        return safe
+    loader: Any = type("AsTypedLoader", (safe,), {"yaml_implicit_resolvers": {}})
+    for kind, spelling in _UNMISTAKABLE.items():
+        loader.add_implicit_resolver(f"tag:yaml.org,2002:{kind}", re.compile(rf"(?:{spelling})\Z"), None)
+    return loader
+
+
+def _refuse_excess(events: Iterable[Any], path: Path, first_line: int) -> None:
+    """Measures the document as it would be with its aliases written out, before anything is built."""
+    import yaml
+
+    size = 0
+    opened: list[tuple[str | None, int]] = []
+    anchored: dict[str | None, int] = {}
+    for event in events:
+        if isinstance(event, yaml.ScalarEvent):
+            anchored[event.anchor] = _NODE_SIZE + len(event.value)
+            size += anchored[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size += anchored.get(event.anchor, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            anchored[event.anchor] = LARGEST_YAML  # Until it ends, an alias to it would be endless.
+            size += _NODE_SIZE
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = opened.pop()
+            anchored[anchor] = size - before
+        if size > LARGEST_YAML or len(opened) > DEEPEST_YAML:
+            excess = "expands to too much YAML" if size > LARGEST_YAML else f"is nested over {DEEPEST_YAML} deep"
+            raise RefusalError(f"{path}, line {event.start_mark.line + first_line} {excess}; simplify it.")
 
 
 def split_header(text: str) -> tuple[str, str]:
