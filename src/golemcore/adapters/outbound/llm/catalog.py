@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from golemcore.adapters.outbound.llm.direct import DirectTransport
+from golemcore.adapters.outbound.llm.encoding import Json
 from golemcore.adapters.outbound.llm.endpoints import Endpoint, Endpoints
 from golemcore.adapters.outbound.llm.local import DEFAULT_MODEL
 from golemcore.adapters.outbound.llm.local.server import LocalServer
-from golemcore.adapters.outbound.llm.providers import FIRST_LISTED, OLLAMA, OPENAI, PROVIDERS
+from golemcore.adapters.outbound.llm.ollama import as_shown
+from golemcore.adapters.outbound.llm.providers import FIRST_LISTED, NEVER_PICKED, OLLAMA, OPENAI, OTHER_PICKS, PROVIDERS
 from golemcore.adapters.outbound.llm.table import UNKNOWN_WINDOW, ModelTable
-from golemcore.domain.errors import ModelError
+from golemcore.domain.errors import ModelBusyError, ModelError
 from golemcore.domain.model.llm import ModelChoice, ModelInfo
 from golemcore.domain.model.tiers import Tier
 from golemcore.settings import Models
@@ -19,7 +21,6 @@ from golemcore.settings import Models
 log = logging.getLogger(__name__)
 
 LOCAL, HUMAN = "local", "human"
-OLLAMA_WINDOW = 16_384
 
 
 class Catalog:
@@ -51,7 +52,14 @@ class Catalog:
 
     async def info(self, name: str) -> ModelInfo:
         if name not in self._known:
-            self._known[name] = self._table.overridden(await self._describe(self._qualified(name)))
+            qualified = self._qualified(name)
+            try:
+                self._known[name] = self._table.overridden(await self._describe(qualified))
+            except ModelBusyError:
+                if qualified.startswith(f"{LOCAL}/"):
+                    raise
+                # Go on with a guess: the call itself has the retries and fallbacks, and we ask again before each.
+                return self._table.overridden(self._guess(qualified))
         return self._known[name]
 
     @cached_property
@@ -62,15 +70,18 @@ class Catalog:
         for provider in PROVIDERS.values():
             if provider.key(self._variables) or (provider is OLLAMA and self._settings.ollama_url):
                 return {tier: provider.choice(tier) for tier in Tier}
-        others = [
-            name.removesuffix("_API_KEY").lower() for name in sorted(self._variables) if name.endswith("_API_KEY")
-        ]
-        if name := others and self._table.typical_model(others):
+        if name := self._picked_by_another_key():
             return dict.fromkeys(Tier, ModelChoice(name))
         log.warning(
             "No API key is set, so a small built-in model answers; set OPENAI_API_KEY or another for a better one."
         )
         return dict.fromkeys(Tier, ModelChoice(f"{LOCAL}/{DEFAULT_MODEL}"))
+
+    def _picked_by_another_key(self) -> str | None:
+        keyed = {name.removesuffix("_API_KEY").lower() for name in self._variables if name.endswith("_API_KEY")}
+        if known := keyed & OTHER_PICKS.keys():
+            return OTHER_PICKS[min(known)]
+        return self._table.typical_model(sorted(keyed - NEVER_PICKED)) if keyed else None
 
     def _qualified(self, name: str) -> str:
         if name in (LOCAL, HUMAN):
@@ -95,14 +106,28 @@ class Catalog:
         self._endpoints.key(provider)
         if model == FIRST_LISTED and provider in (OPENAI.name, OLLAMA.name):
             name = f"{provider}/{await self._first_listed(provider)}"
+        return await self._ask_ollama(name) if provider == OLLAMA.name else self._table.info(name)
+
+    def _guess(self, name: str) -> ModelInfo:
         info = self._table.info(name)
-        # Ollama reserves memory for the window that we ask for, and cuts the prompt silently past it.
-        return replace(info, window=min(info.window, OLLAMA_WINDOW)) if provider == OLLAMA.name else info
+        return as_shown(info, {}) if info.provider == OLLAMA.name else info
+
+    async def _ask_ollama(self, name: str) -> ModelInfo:
+        read, question = partial(as_shown, self._table.info(name)), {"model": name.partition("/")[2]}
+        try:
+            return await self._direct.look_up(self._endpoints.ollama(), name, "api/show", read, question)
+        except ModelError as error:
+            # Whatever is wrong, the chat request will say so, or will work all the same.
+            raise ModelBusyError(str(error)) from error
 
     async def _first_listed(self, provider: str) -> str:
         ollama = self._endpoints.ollama()
         endpoint = self._endpoints.compatible(provider) or Endpoint(f"{ollama.url}/v1", ollama.key)
-        listed = [name for name in await self._direct.models(endpoint, provider) if "embed" not in name.lower()]
+        listed = await self._direct.look_up(endpoint, f"{provider}/{FIRST_LISTED}", "models", _chat_models)
         if not listed:
             raise ModelError(f"{endpoint.url} lists no chat model; add one there, or set BOT_ROUTER_DEFAULT_MODEL.")
         return OPENAI.default if OPENAI.default in listed else listed[0]
+
+
+def _chat_models(listing: Json) -> list[str]:
+    return [model["id"] for model in listing["data"] or [] if "embed" not in model["id"].lower()]

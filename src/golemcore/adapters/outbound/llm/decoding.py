@@ -8,12 +8,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from golemcore.adapters.outbound.llm.encoding import Json
+from golemcore.adapters.outbound.llm.failures import BROKE_OFF, RUBBISH, unreachable
 from golemcore.domain.errors import ModelError
 from golemcore.domain.model.entries import Answer, ToolCall
 from golemcore.domain.model.llm import Completion, Usage
 from golemcore.domain.ports.models import OnText
 
 LONGEST_ANSWER = 4_000_000
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+"""What reading JSON of the wrong shape raises."""
+# The first is OpenRouter's and Mistral's, and the second DeepSeek's.
+ABANDONED = ("error", "insufficient_system_resource")
 CUT_OFF = (
     "The call was not run, because its arguments were cut off or are not a JSON object. "
     "Send it again, and write long content in several smaller pieces."
@@ -38,29 +43,39 @@ class Decoder:
         self._model = model
         self._on_text = on_text
         self._text = ""
+        self._half_pair = ""
         self._reasoning: list[str] = []
         self._calls: list[_Call] = []
+        self._thinking: list[Json] = []
         self._opaque: Json = {}
         self._usage: Usage | None = None
         self._size = 0
         self.finish_reason: str | None = None
 
     def feed(self, chunk: Json) -> None:
-        if (usage := chunk.get("usage")) and usage.get("prompt_tokens"):
-            self._usage = _usage(usage)
-        for choice in (chunk.get("choices") or [])[:1]:
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason
-            # A server that cannot stream sends the whole message at once.
-            self._add(choice.get("delta") or choice.get("message") or {})
+        try:
+            if (usage := chunk.get("usage")) and usage.get("prompt_tokens"):
+                self._usage = _usage(usage)
+            for choice in (chunk.get("choices") or [])[:1]:
+                self.finish_reason = choice.get("finish_reason") or self.finish_reason
+                # A server that cannot stream sends the whole message at once.
+                self._add(choice.get("delta") or choice.get("message") or {})
+        except MALFORMED as error:
+            raise unreachable(self._model, RUBBISH) from error
 
     def completion(self) -> Completion:
+        if self.finish_reason in ABANDONED:
+            raise unreachable(self._model, BROKE_OFF)
         if self.finish_reason == "content_filter" and not self._text:
             raise ModelError(f"The provider's content filter blocked {self._model}; put the request another way.")
         cut_off = self.finish_reason == "length"
-        calls = tuple(_finished(call, suspect=cut_off and call is self._calls[-1]) for call in self._calls if call.name)
-        opaque = self._opaque | {"thinking_blocks": _signed(self._opaque.get("thinking_blocks", []))}
+        # Servers and LiteLLM close the JSON of a call that was stopped, so that it parses proves nothing.
+        stopped = self._calls[-1] if self._calls and self.finish_reason in ("length", "content_filter") else None
+        calls = tuple(_finished(call, whole=call is not stopped) for call in self._calls if call.name)
+        signed = [block for block in self._thinking if block.get("signature") or block.get("data")]
+        opaque = self._opaque | {"thinking_blocks": signed}
         answer = Answer(
-            _well_formed(self._text),
+            self._text + _well_formed(self._half_pair),
             calls,
             self._model,
             _well_formed("".join(self._reasoning)),
@@ -70,64 +85,76 @@ class Decoder:
 
     def _add(self, delta: Json) -> None:
         if text := delta.get("content") or delta.get("refusal"):
-            self._text += self._counted(text)
-            self._on_text(self._text)
+            # Mistral's reasoning models send a list of parts.
+            self._add_text("".join(part.get("text", "") for part in text) if isinstance(text, list) else text)
         if reasoning := delta.get("reasoning_content"):
             self._reasoning.append(self._counted(reasoning))
         for part in delta.get("tool_calls") or []:
             self._add_call(part)
-        for name in ("thinking_blocks", "reasoning_items"):
-            self._opaque.setdefault(name, []).extend(delta.get(name) or [])
+        for piece in delta.get("thinking_blocks") or []:
+            _merge_thinking(self._thinking, piece)
+        self._opaque.setdefault("reasoning_items", []).extend(delta.get("reasoning_items") or [])
         for detail in delta.get("reasoning_details") or []:
             _merge_detail(self._opaque.setdefault("reasoning_details", []), detail)
-        if signatures := (delta.get("provider_specific_fields") or {}).get("thought_signatures"):
-            self._opaque["provider_specific_fields"] = {"thought_signatures": signatures}
+        # Gemini's signatures, and OpenAI's note of whether this is a final answer.
+        for name in ("thought_signatures", "phase"):
+            if value := (delta.get("provider_specific_fields") or {}).get(name):
+                self._opaque.setdefault("provider_specific_fields", {})[name] = value
+
+    def _add_text(self, piece: str) -> None:
+        """Half of a surrogate pair cannot be shown, so it waits for the other."""
+        piece = self._half_pair + self._counted(piece)
+        self._half_pair = piece[-1] if "\ud800" <= piece[-1:] <= "\udbff" else ""
+        self._text += _well_formed(piece.removesuffix(self._half_pair))
+        self._on_text(self._text)
 
     def _add_call(self, part: Json) -> None:
-        index, given_id, function = part.get("index") or 0, part.get("id") or "", part.get("function") or {}
+        index, given_id, function = (
+            part.get("index") or 0,
+            _well_formed(part.get("id") or ""),
+            part.get("function") or {},
+        )
         call = next((call for call in reversed(self._calls) if call.index == index), None)
         # Some servers number every call 0, and only a new id or name tells them apart.
         if not call or (function.get("name") and call.name and (not given_id or given_id != call.id)):
             self._calls.append(call := _Call(index))
-        call.id, call.name = call.id or given_id, call.name or function.get("name") or ""
+        call.id, call.name = call.id or given_id, call.name or str(function.get("name") or "")
         arguments = function.get("arguments") or ""
         call.arguments.append(self._counted(arguments if isinstance(arguments, str) else json.dumps(arguments)))
         call.opaque |= {name: part[name] for name in ("provider_specific_fields", "extra_content") if part.get(name)}
 
-    def _counted(self, text: str) -> str:
+    def _counted(self, text: object) -> str:
+        if not isinstance(text, str):
+            raise unreachable(self._model, RUBBISH)
         self._size += len(text)
         if self._size > LONGEST_ANSWER:
             raise ModelError(f"{self._model} sent over {LONGEST_ANSWER:,} characters in one answer; ask for less.")
         return text
 
 
-def _finished(call: _Call, *, suspect: bool) -> ToolCall:
+def _finished(call: _Call, *, whole: bool) -> ToolCall:
     """Arguments that do not parse are never repaired: a guess at half a file must not be written."""
     arguments: Any
     try:
-        parsed = json.loads("".join(call.arguments).strip() or ("" if suspect else "{}"), strict=False)
+        parsed = json.loads("".join(call.arguments).strip() or "{}", strict=False)
         arguments = json.loads(_well_formed(json.dumps(parsed, ensure_ascii=False, allow_nan=False)))
     except (ValueError, RecursionError):
         arguments = None
     # A name that providers refuse would fail every later request.
     name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64]
-    if not isinstance(arguments, dict):
+    if not whole or not isinstance(arguments, dict):
         return ToolCall(new_call_id(), name, {}, call.id, call.opaque, flaw=CUT_OFF)
     return ToolCall(new_call_id(), name, arguments, call.id, call.opaque)
 
 
-def _signed(pieces: list[Json]) -> list[Json]:
-    """Anthropic's thinking arrives in pieces that a signature closes. A block without one cannot be replayed."""
-    blocks, thinking = [], ""
-    for piece in pieces:
-        if piece.get("type") == "redacted_thinking":
-            blocks.append(piece)
-            continue
-        thinking += piece.get("thinking") or ""
-        if piece.get("signature"):
-            blocks.append({"type": "thinking", "thinking": thinking, "signature": piece["signature"]})
-            thinking = ""
-    return blocks
+def _merge_thinking(blocks: list[Json], piece: Json) -> None:
+    """Anthropic's thinking arrives in pieces that a signature closes. `text_offset` is its place in the answer."""
+    kept = {name: piece[name] for name in ("type", "data", "signature", "text_offset") if piece.get(name)}
+    if not blocks or "data" in kept or blocks[-1].keys() & {"signature", "data"}:
+        blocks.append({})
+    blocks[-1] |= kept
+    if "data" not in kept:
+        blocks[-1]["thinking"] = blocks[-1].get("thinking", "") + (piece.get("thinking") or "")
 
 
 def _merge_detail(details: list[Json], piece: Json) -> None:

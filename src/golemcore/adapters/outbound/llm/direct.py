@@ -1,19 +1,20 @@
 """OpenAI-compatible endpoints over httpx, which costs a fraction of LiteLLM's time and memory."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from golemcore.adapters.outbound.llm.decoding import Decoder
+from golemcore.adapters.outbound.llm.decoding import MALFORMED, Decoder
 from golemcore.adapters.outbound.llm.encoding import Json
 from golemcore.adapters.outbound.llm.endpoints import Endpoint
-from golemcore.adapters.outbound.llm.failures import failure, unreachable
+from golemcore.adapters.outbound.llm.failures import BROKE_OFF, RUBBISH, failure, network_failure, unreachable
 from golemcore.adapters.tls import tls_context
-from golemcore.domain.errors import ModelKeyError
 
 if TYPE_CHECKING:
     import httpx
+
+T = TypeVar("T")
 
 CONNECT_TIMEOUT = 10
 
@@ -24,22 +25,29 @@ class DirectTransport:
         self._clients: dict[str, httpx.AsyncClient] = {}
 
     async def stream(self, endpoint: Endpoint, model: str, body: Json, decoder: Decoder) -> None:
-        async with self._request(endpoint, model, "chat/completions", body) as response:
-            if "json" in response.headers.get("content-type", ""):
-                _feed(decoder, model, await response.aread())
+        async with self._request(endpoint, model, "chat/completions", body, self._timeout) as response:
+            kind = response.headers.get("content-type", "")
+            if "json" in kind or "html" in kind:
+                whole = json.loads(await response.aread())
+                _feed(decoder, model, whole)
+                if not whole.get("choices"):
+                    raise unreachable(model, RUBBISH)
                 return
             done = False
             async for line in _lines(response.aiter_bytes()):
                 if line.startswith(b"data:") and (data := line[5:].strip()):
                     done = done or data == b"[DONE]"
                     if not done:
-                        _feed(decoder, model, data)
+                        _feed(decoder, model, json.loads(data))
             if not done and not decoder.finish_reason:
-                raise unreachable(model, "broke off its answer")
+                raise unreachable(model, BROKE_OFF)
 
-    async def models(self, endpoint: Endpoint, provider: str) -> list[str]:
-        async with self._request(endpoint, f"{provider}/auto", "models", None) as response:
-            return [str(model["id"]) for model in json.loads(await response.aread())["data"] or []]
+    async def look_up(
+        self, endpoint: Endpoint, model: str, path: str, read: Callable[[Json], T], body: Json | None = None
+    ) -> T:
+        """Ask the endpoint about its models. An answer that `read` cannot make sense of is the endpoint's failure."""
+        async with self._request(endpoint, model, path, body, min(self._timeout, CONNECT_TIMEOUT)) as response:
+            return read(json.loads(await response.aread()))
 
     async def close(self) -> None:
         for client in self._clients.values():
@@ -47,28 +55,25 @@ class DirectTransport:
 
     @asynccontextmanager
     async def _request(
-        self, endpoint: Endpoint, model: str, path: str, body: Json | None
+        self, endpoint: Endpoint, model: str, path: str, body: Json | None, patience: float
     ) -> AsyncIterator["httpx.Response"]:
         import httpx
 
-        if endpoint.key and not (endpoint.key.isascii() and endpoint.key.isprintable()):
-            raise ModelKeyError(f"The API key for {model} holds characters that no key has; paste it again.")
         headers = {"content-type": "application/json"}
         headers |= {"authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace") if body else None
         try:
             method, url = "POST" if body else "GET", f"{endpoint.url}/{path}"
-            async with self._client(endpoint.url).stream(method, url, content=content, headers=headers) as response:
+            client, timeout = self._client(endpoint.url), httpx.Timeout(patience, connect=CONNECT_TIMEOUT)
+            async with client.stream(method, url, content=content, headers=headers, timeout=timeout) as response:
                 if not response.is_success:
                     await response.aread()
                     raise failure(model, response.status_code, response.text, response.headers)
                 yield response
-        except httpx.TimeoutException:
-            raise unreachable(model, "did not answer in time") from None
-        except (httpx.HTTPError, httpx.InvalidURL):
-            raise unreachable(model, "could not be reached") from None
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise unreachable(model, "sent something that is not a model's answer") from error
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise network_failure(model, error) from None
+        except MALFORMED as error:
+            raise unreachable(model, RUBBISH) from error
 
     def _client(self, url: str) -> "httpx.AsyncClient":
         import httpx
@@ -76,7 +81,6 @@ class DirectTransport:
         if url not in self._clients:
             self._clients[url] = httpx.AsyncClient(
                 verify=tls_context(),
-                timeout=httpx.Timeout(self._timeout, connect=CONNECT_TIMEOUT),
                 limits=httpx.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=30),
                 # A proxy cannot reach this machine's own servers, and must not see their keys.
                 trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
@@ -94,8 +98,7 @@ async def _lines(pieces: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
     yield rest
 
 
-def _feed(decoder: Decoder, model: str, data: bytes) -> None:
-    chunk = json.loads(data)
+def _feed(decoder: Decoder, model: str, chunk: Json) -> None:
     # Once the stream has begun, a failure can only arrive inside it.
     if error := chunk.get("error"):
         code = error.get("code") if isinstance(error, dict) else None

@@ -1,6 +1,7 @@
 """A request in the chat-completions shape, which both transports take."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,16 +17,25 @@ def encode(request: ModelRequest) -> Json:
     prompt = request.prompt
     body: Json = {"messages": list(_messages(prompt, request.model)), "stream": True}
     body["stream_options"] = {"include_usage": True}
+    if "stral" in request.model.name.lower():
+        body["messages"] = list(_alternating(body["messages"]))
     if prompt.tools:
         specs = ({"name": t.name, "description": t.description, "parameters": t.parameters} for t in prompt.tools)
         body["tools"] = [{"type": "function", "function": spec} for spec in specs]
         if "claude" in request.model.name and request.model.provider != "openai":
-            _mark_for_cache(body["messages"])
+            _mark_for_cache(body["messages"], request.model.provider)
     if request.temperature is not None:
         body["temperature"] = request.temperature
-    if request.reasoning:
+    if request.model.max_output:
+        body[_limit_field(request.model)] = request.model.max_output
+    if request.reasoning and request.model.reasons:
         body |= _effort(request.model.provider, request.reasoning)
     return body
+
+
+def _limit_field(model: ModelInfo) -> str:
+    """OpenAI's reasoning models refuse the older name, which is the only one that many other servers know."""
+    return "max_completion_tokens" if re.match(r"openai/(gpt-\d|o\d)", model.name) else "max_tokens"
 
 
 def _effort(provider: str, effort: str) -> Json:
@@ -69,10 +79,21 @@ def _assistant(answer: Answer, model: ModelInfo, wire_ids: dict[str, str]) -> Js
     return message
 
 
-def _mark_for_cache(messages: list[Json]) -> None:
+def _alternating(messages: list[Json]) -> Iterator[Json]:
+    """Mistral's models, whoever serves them, refuse a person's message straight after a tool's result."""
+    role = None
+    for message in messages:
+        if (role, message["role"]) == ("tool", "user"):
+            yield {"role": "assistant", "content": "(interrupted)"}
+        yield message
+        role = message["role"]
+
+
+def _mark_for_cache(messages: list[Json], provider: str) -> None:
     """Anthropic caches only up to a mark: one after the fixed prefix, and one at the end for the next request."""
     for message in (messages[0], messages[-1]):
-        if message["role"] == "tool":
+        # LiteLLM takes a tool result's mark on the message, and OpenRouter on its text.
+        if message["role"] == "tool" and provider != "openrouter":
             message |= CACHE_MARK
         elif isinstance(message["content"], str):
             message["content"] = [{"type": "text", "text": message["content"], **CACHE_MARK}]

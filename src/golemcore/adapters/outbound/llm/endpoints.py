@@ -30,6 +30,8 @@ class Endpoints:
         key = PROVIDERS[provider].key(self._variables)
         if not key and provider != OLLAMA.name and not (provider == OPENAI.name and self.custom_openai):
             raise ModelKeyError(f"There is no key for {provider}; set {key_name(provider)}, or choose another model.")
+        if key and not (key.isascii() and key.isprintable()):
+            raise ModelKeyError(f"{key_name(provider)} holds characters that no key has; paste it again.")
         return key
 
     def compatible(self, provider: str) -> Endpoint | None:
@@ -37,12 +39,13 @@ class Endpoints:
         url = PROVIDERS[provider].url if provider in PROVIDERS else None
         if not url:
             return None
-        own = (
-            self._settings.openai_url
-            if provider == OPENAI.name
-            else self._variables.get(f"{provider.upper()}_API_BASE")
-        )
-        return Endpoint((own or url).rstrip("/"), self.key(provider))
+        return Endpoint((self.own_url(provider) or url).rstrip("/"), self.key(provider))
+
+    def own_url(self, provider: str) -> str | None:
+        """The address that the owner gave in place of the provider's usual one."""
+        if provider == OPENAI.name:
+            return self._settings.openai_url
+        return self._variables.get(f"{provider.upper()}_API_BASE")
 
     def ollama(self) -> Endpoint:
         key = self.key(OLLAMA.name)

@@ -1,5 +1,6 @@
 """Turns a provider's failure into one plain sentence, of a kind that says what to do next."""
 
+import math
 import re
 import time
 from collections.abc import Mapping
@@ -15,19 +16,25 @@ from golemcore.domain.errors import (
     StaleReasoningError,
 )
 
+BROKE_OFF = "broke off its answer"
+RUBBISH = "sent something that is not a model's answer"
+
 _OVERFLOW = re.compile(
     r"context.(?:length|window|limit|size)|(?:prompt|input) (?:is )?too long|maximum (?:prompt|input) length"
-    r"|maximum number of tokens|tokens exceed|too many tokens|reduce the length",
+    r"|maximum number of tokens|tokens exceed|model token limit|too many tokens|reduce the length",
     re.IGNORECASE,
 )
 _WINDOW = re.compile(
-    r"(?:length is|length of|limit is|limit of|window of|allowed|size|n_ctx)\W{0,4}(\d[\d,]{2,})|> (\d[\d,]{2,})"
+    r"(?:length is|length of|limit is|limit of|window of|token limit|model with|allowed|size|n_ctx|\s>)"
+    r"\W{0,4}(\d[\d,]{2,})"
 )
 _BAD_KEY = re.compile(r"api.?key (?:not valid|is invalid|expired)|(?:invalid|incorrect).(?:x-)?api.?key", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient.(?:quota|balance|credit)|credit balance", re.IGNORECASE)
 _NO_MODEL = re.compile(r"model.not.(?:found|exist)|not a valid model|(?:invalid|unknown) model", re.IGNORECASE)
 _SIGNATURE = re.compile(r"signature|thinking.{0,3}block|encrypted.content", re.IGNORECASE)
-_INNER_MESSAGE = re.compile(r"""["']message["']:\s*(["'])(.+?)(?<!\\)\1\s*[,}]""", re.DOTALL)
+_RETRY_DELAY = re.compile(r'"retryDelay":\s*"([\d.]+)s"')
+_LITELLM_PREFIX = re.compile(r"litellm\.\w+: |\w+Exception - ")
+_INNER_MESSAGE = re.compile(r"""["'](?:message|error)["']:\s*(["'])(.+?)(?<!\\)\1\s*[,}]""", re.DOTALL)
 
 
 def failure(model: str, status: int, body: str, headers: Mapping[str, str]) -> ModelError:
@@ -38,15 +45,17 @@ def failure(model: str, status: int, body: str, headers: Mapping[str, str]) -> M
         return ModelError(f"The {provider} account is out of credit; add some there, or choose another model.")
     if status == 429:
         message = f"{model} is over its provider's rate limit; try again in a moment."
-        return ModelBusyError(message, _seconds(headers.get("retry-after")))
+        # Gemini gives its delay in the body.
+        delay = _RETRY_DELAY.search(body)
+        return ModelBusyError(message, _seconds(delay[1] if delay else headers.get("retry-after")))
     if status == 413 or _OVERFLOW.search(body):
         stated = _WINDOW.search(body)
-        window = int((stated[1] or stated[2]).replace(",", "")) if stated else None
+        window = int(stated[1].replace(",", "")) if stated else None
         return ContextOverflowError(f"The conversation is too long for {model}; start afresh with /new.", window)
     if status in (408, 409) or status >= 500:
         message = f"The provider of {model} is failing (status {status}); try again in a moment."
         return ModelBusyError(message, _seconds(headers.get("retry-after")))
-    if status == 404 or _NO_MODEL.search(body):
+    if status in (404, 405) or 300 <= status < 400 or _NO_MODEL.search(body):
         return ModelError(
             f"The model {model} was not found; check its name and the provider's address in the settings."
         )
@@ -60,10 +69,19 @@ def unreachable(model: str, cause: str) -> ModelBusyError:
     return ModelBusyError(f"The provider of {model} {cause}; check the network and its address, and try again.")
 
 
+def network_failure(model: str, error: Exception) -> ModelBusyError:
+    import httpx
+
+    if isinstance(error, httpx.TimeoutException):
+        return unreachable(model, "did not answer in time")
+    broken = isinstance(error, httpx.ReadError | httpx.RemoteProtocolError)
+    return unreachable(model, BROKE_OFF if broken else "could not be reached")
+
+
 def _said(body: str) -> str:
     """The provider's own words, without the JSON or HTML around them."""
     inner = _INNER_MESSAGE.search(body)
-    words = inner[2] if inner else "" if "<html" in body.lower() else body
+    words = inner[2] if inner else "" if "<html" in body.lower() else _LITELLM_PREFIX.sub("", body)
     return " ".join(re.split(r"[{]", words)[0].split())[:300].rstrip(" .:-") or "it gave no reason"
 
 
@@ -72,8 +90,9 @@ def _seconds(retry_after: str | None) -> float | None:
     if not retry_after:
         return None
     try:
-        return (
+        seconds = (
             parsedate_to_datetime(retry_after).timestamp() - time.time() if ":" in retry_after else float(retry_after)
         )
     except ValueError:
         return None
+    return seconds if math.isfinite(seconds) else None

@@ -1,5 +1,7 @@
 """One codec for every model, over whichever transport reaches it."""
 
+from dataclasses import replace
+
 from golemcore.adapters.outbound.llm.catalog import HUMAN, LOCAL
 from golemcore.adapters.outbound.llm.decoding import Decoder
 from golemcore.adapters.outbound.llm.direct import DirectTransport
@@ -9,6 +11,8 @@ from golemcore.adapters.outbound.llm.human import HumanTransport
 from golemcore.adapters.outbound.llm.litellm import LiteLlmTransport
 from golemcore.adapters.outbound.llm.local.server import LocalServer
 from golemcore.adapters.outbound.llm.providers import OPENAI
+from golemcore.adapters.outbound.llm.refused import RefusedReasoning
+from golemcore.domain.errors import StaleReasoningError
 from golemcore.domain.model.llm import Completion, ModelInfo, ModelRequest
 from golemcore.domain.ports.models import OnText
 
@@ -22,8 +26,16 @@ class ModelGateway:
         self._litellm = litellm
         self._local = local
         self._human = HumanTransport()
+        self._refused = RefusedReasoning()
 
     async def complete(self, request: ModelRequest, on_text: OnText) -> Completion:
+        try:
+            return await self._send(replace(request, prompt=self._refused.left_out_of(request.prompt)), on_text)
+        except StaleReasoningError:
+            self._refused.add(request.prompt)
+            raise
+
+    async def _send(self, request: ModelRequest, on_text: OnText) -> Completion:
         model = request.model
         body, decoder = encode(request) | {"model": model.name.partition("/")[2]}, Decoder(model.name, on_text)
         if model.provider == HUMAN:

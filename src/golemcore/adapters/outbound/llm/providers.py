@@ -72,6 +72,23 @@ PROVIDERS = {
         OLLAMA,
     )
 }
+
+# LiteLLM's better-known providers, by the start of their key's name. The rest get a typical model from its table.
+OTHER_PICKS = {
+    "cerebras": "cerebras/gpt-oss-120b",
+    "cohere": "cohere_chat/command-a-03-2025",
+    "dashscope": "dashscope/qwen4-max",
+    "groq": "groq/openai/gpt-oss-120b",
+    "minimax": "minimax/MiniMax-M3",
+    "mistral": "mistral/mistral-large-latest",
+    "moonshot": "moonshot/kimi-k3",
+    "xai": "xai/grok-4.7",
+    "zai": "zai/glm-5.3",
+    **dict.fromkeys(("fireworks", "fireworks_ai"), "fireworks_ai/accounts/fireworks/models/minimax-m3"),
+    **dict.fromkeys(("together", "togetherai", "together_ai"), "together_ai/zai-org/GLM-5.3"),
+}
+# People hold these keys for other work, or must name a deployment, so the key alone sends no chat there.
+NEVER_PICKED = {"azure", "azure_ai", "cloudflare", "databricks", "oci", "replicate", "snowflake", "wandb", "watsonx"}
 KEY_NAMES = {name for provider in PROVIDERS.values() for name in provider.keys}
 
 

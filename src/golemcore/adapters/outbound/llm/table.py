@@ -20,7 +20,7 @@ LONGEST_ROW = 20_000
 
 
 class Override(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
 
     window: PositiveInt | None = None
     max_output: PositiveInt | None = None
@@ -39,7 +39,8 @@ class ModelTable:
         self._overrides = _read_overrides(overrides) if overrides.exists() else {}
 
     def info(self, name: str) -> ModelInfo:
-        row = self._row(name) or self._row(name.partition("/")[2])
+        """The output limit stays unset, which leaves it to the provider, unless `models.json` gives one."""
+        row = next(filter(None, map(self._row, _spellings(name))), {})
         reasons = row.get("supports_reasoning", False)
 
         def price(field: str) -> float | None:
@@ -48,14 +49,14 @@ class ModelTable:
         return ModelInfo(
             name,
             window=int(row.get("max_input_tokens") or UNKNOWN_WINDOW),
-            max_output=row.get("max_output_tokens"),
             input_price=price("input_cost_per_token"),
             output_price=price("output_cost_per_token"),
             cache_read_price=price("cache_read_input_token_cost"),
             cache_write_price=price("cache_creation_input_token_cost"),
             takes_tools=row.get("supports_function_calling", True),
             takes_temperature=row.get("supports_sampling_params", not reasons),
-            reasons=reasons,
+            # Only the owner can have asked a model that is not in the table for an effort.
+            reasons=reasons or not row,
         )
 
     def overridden(self, info: ModelInfo) -> ModelInfo:
@@ -88,6 +89,8 @@ class ModelTable:
                 return {}
             start = found + len(key) - 1
             row: dict[str, Any] = json.JSONDecoder().raw_decode(table[start : start + LONGEST_ROW].decode("latin-1"))[0]
+        if "alias_of" in row:
+            return self._row(row["alias_of"])
         return row if "litellm_provider" in row else {}
 
     @cached_property
@@ -96,6 +99,19 @@ class ModelTable:
         package = importlib.util.find_spec("litellm")
         assert package and package.origin, "litellm is a dependency"
         return Path(package.origin).with_name("model_prices_and_context_window_backup.json")
+
+
+def _spellings(name: str) -> list[str]:
+    provider, _, model = name.partition("/")
+    if provider == "ollama":
+        # A maker's price for a model says nothing of running it yourself.
+        return [name]
+    if provider == "openrouter":
+        # The table lists few of OpenRouter's models, but it passes these makers' prices through.
+        maker, _, own = model.partition("/")
+        at_maker = {"openai": own, "anthropic": own.replace(".", "-"), "google": f"gemini/{own}"}
+        return [name, at_maker.get(maker, model)]
+    return [name, model]
 
 
 def _read_overrides(path: Path) -> dict[str, Override]:

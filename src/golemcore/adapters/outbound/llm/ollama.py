@@ -1,0 +1,19 @@
+"""What an Ollama server says of one of its models."""
+
+from dataclasses import replace
+
+from golemcore.adapters.outbound.llm.encoding import Json
+from golemcore.domain.model.llm import ModelInfo
+
+WINDOW = 16_384
+"""Ollama reserves memory for the window that we ask for, and cuts the prompt silently past it."""
+
+
+def as_shown(info: ModelInfo, shown: Json) -> ModelInfo:
+    """`shown` is the answer of /api/show, or empty. Ollama refuses tools and thinking that a model does not list."""
+    facts = shown.get("model_info") or {}
+    trained = facts.get(f"{facts.get('general.architecture')}.context_length") or info.window
+    info = replace(info, window=min(trained, WINDOW))
+    if abilities := shown.get("capabilities"):
+        return replace(info, takes_tools="tools" in abilities, reasons="thinking" in abilities)
+    return info
