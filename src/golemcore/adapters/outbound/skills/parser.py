@@ -201,7 +201,7 @@ def _transitions(declared: object) -> tuple[Transition, ...]:
         given = _keyed(entry)
         if given.keys() >= {"condition", "skill"}:
             pairs.append((given["condition"], given["skill"]))
-        elif given and not given.keys() & {"condition", "skill"}:
+        elif isinstance(entry, dict) and not given.keys() & {"condition", "skill"}:
             pairs += entry.items()
         else:
             raise ValueError("give each one a `condition` and a `skill`, or write `condition: skill`")
