@@ -1,6 +1,7 @@
 """All of the wiring. Nothing is built, and no heavy library is loaded, until it is first asked for."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from golemcore.startup import not_importing
@@ -16,10 +17,10 @@ from golemcore.adapters.inbound.terminal.chat import TerminalChat
 from golemcore.adapters.outbound.browser.chromium import Chromium
 from golemcore.adapters.outbound.clock import SystemClock
 from golemcore.adapters.outbound.disk.store import SafeFiles
-from golemcore.adapters.outbound.embedding.onnx import OnnxEncoder
+from golemcore.adapters.outbound.embedding.cache import VectorFile
+from golemcore.adapters.outbound.embedding.choice import encoder_for
 from golemcore.adapters.outbound.files.notes import NoteFiles
 from golemcore.adapters.outbound.files.prompts import PromptFolder
-from golemcore.adapters.outbound.files.skills import SkillFolders
 from golemcore.adapters.outbound.files.workspace import Workspace, bundled
 from golemcore.adapters.outbound.llm.catalog import Catalog
 from golemcore.adapters.outbound.llm.direct import DirectTransport
@@ -31,11 +32,14 @@ from golemcore.adapters.outbound.llm.table import ModelTable
 from golemcore.adapters.outbound.mcp.connections import McpConnections
 from golemcore.adapters.outbound.recall import FullTextRecall
 from golemcore.adapters.outbound.sandbox.runner import ProcessSandbox
+from golemcore.adapters.outbound.shelf.shelf import SkillShelf
+from golemcore.adapters.outbound.skills.library import SkillFolders
 from golemcore.adapters.outbound.storage.audit import SqlAuditLog
 from golemcore.adapters.outbound.storage.database import Database
 from golemcore.adapters.outbound.storage.inbox import SqlInbox
 from golemcore.adapters.outbound.storage.journal import SqlJournal
 from golemcore.adapters.outbound.storage.ledger import SqlLedger
+from golemcore.adapters.outbound.storage.lessons import SqlLessons
 from golemcore.adapters.outbound.storage.marks import SqlMarks
 from golemcore.adapters.outbound.storage.outbox import SqlOutbox
 from golemcore.adapters.outbound.storage.preferences import SqlPreferences
@@ -43,12 +47,14 @@ from golemcore.adapters.outbound.storage.questions import SqlQuestions
 from golemcore.adapters.outbound.web.client import WebClient
 from golemcore.adapters.outbound.web.search import WebSearch
 from golemcore.adapters.outbound.web.weather import OpenMeteo
-from golemcore.domain.briefings import MemoryBriefing, SkillBriefing, TimeBriefing
+from golemcore.domain.briefings import MemoryBriefing, TimeBriefing
 from golemcore.domain.caller import ModelCaller
 from golemcore.domain.commands import approvals, reports
 from golemcore.domain.commands import conversation as conversation_commands
 from golemcore.domain.commands import preferences as preference_commands
+from golemcore.domain.commands import skills as skill_commands
 from golemcore.domain.commands.registry import Commands, command
+from golemcore.domain.commands.why import why
 from golemcore.domain.compaction import Compactor
 from golemcore.domain.conversations import Conversations
 from golemcore.domain.courier import Courier
@@ -59,6 +65,7 @@ from golemcore.domain.ports.channels import Service
 from golemcore.domain.prompt import PromptBuilder
 from golemcore.domain.questions import Questions
 from golemcore.domain.recorder import Recorder
+from golemcore.domain.skill_briefing import SkillBriefing
 from golemcore.domain.steering import Steering
 from golemcore.domain.stops import Stops
 from golemcore.domain.systems.auto_compaction import AutoCompactionSystem
@@ -73,11 +80,13 @@ from golemcore.domain.systems.skill_pipeline import SkillPipelineSystem
 from golemcore.domain.systems.skill_routing import SkillRoutingSystem
 from golemcore.domain.systems.tool_execution import ToolExecutionSystem
 from golemcore.domain.tools import Toolbox
+from golemcore.domain.variables import SkillVariables
 from golemcore.domain.windows import Windows
 from golemcore.routing.classifier import Classifier
 from golemcore.routing.index import SkillIndex
 from golemcore.routing.router import HybridRouter
 from golemcore.routing.tiers import is_code_work
+from golemcore.routing.wording import expects_more
 from golemcore.security import commands as security_commands
 from golemcore.security.addresses import AddressGuard
 from golemcore.security.allowlist import Allowlist
@@ -91,7 +100,7 @@ from golemcore.security.screening import ToolScreening
 from golemcore.security.secrets import Secrets
 from golemcore.security.unicode import reveal
 from golemcore.settings import Settings
-from golemcore.tools import browse, filesystem, shell
+from golemcore.tools import browse, filesystem, shell, skill_management
 from golemcore.tools.ask import ask
 from golemcore.tools.briefing import ToolBriefing
 from golemcore.tools.datetime import datetime_
@@ -100,6 +109,7 @@ from golemcore.tools.function import FunctionTool
 from golemcore.tools.mcp import McpServers
 from golemcore.tools.message import message
 from golemcore.tools.results import ResultFiles
+from golemcore.tools.skill_transition import skill_transition
 from golemcore.tools.todo import todo
 from golemcore.tools.weather import weather
 from golemcore.tools.web_fetch import web_fetch
@@ -129,11 +139,15 @@ def _http_token(settings: Settings, workspace: Workspace, secrets: Secrets) -> s
     return token
 
 
+def _our_files(settings: Settings) -> list[Path]:
+    return [settings.places.workspace, *settings.files]
+
+
 def _sandbox(settings: Settings) -> ProcessSandbox:
-    shell, places = settings.shell, settings.places
+    shell = settings.shell
     return ProcessSandbox(
         preferred=shell.sandbox,
-        hidden=[places.workspace, places.sandbox, *settings.files],
+        hidden=[settings.places.sandbox, *_our_files(settings)],
         memory_mb=shell.memory_mb,
         processes=shell.processes,
         file_mb=shell.file_mb,
@@ -178,7 +192,6 @@ class Container(DeclarativeContainer):
     audit = Singleton(Audit, audit_log, clock, secrets)
     policy = Singleton(Policy, questions, recorder, audit, marks, clock, _of.safety)
     outside_files = Singleton(OutsideFiles, marks)
-    credentials = Singleton(Credentials, _of.shell.credentials, _of.variables, grants, secrets)
     telegram_allowlist = Singleton(Allowlist, "telegram", _of.telegram.allowed_users, _of.telegram.allowed_groups)
 
     # Models
@@ -192,14 +205,21 @@ class Container(DeclarativeContainer):
     windows = Singleton(Windows)
     meter = Singleton(UsageMeter, ledger, rates, clock, _of.limits)
     caller = Singleton(ModelCaller, llm, catalog, windows, meter, clock, _of.models)
-    encoder = Singleton(OnnxEncoder)
+    encoder = Singleton(encoder_for, _of.skills.embedding_model, endpoints, _of.variables)
 
     # Skills
     _bundled_skills = Call(lambda enabled: bundled("skills") if enabled else None, _of.skills.builtin)
-    library = Singleton(SkillFolders, _in_workspace.call("skills"), _bundled_skills)
-    skill_index = Singleton(SkillIndex, library, encoder)
+    library = Singleton(SkillFolders, _in_workspace.call("skills"), _bundled_skills, workspace, _of.variables)
+    shelf = Singleton(SkillShelf, workspace, library, clock, _of.skills)
+    skill_variables = Singleton(SkillVariables, library, marks, secrets, secrets.provided.add)
+    credentials = Singleton(
+        Credentials, _of.shell.credentials, _of.variables, library, skill_variables, grants, secrets
+    )
+    lessons = Singleton(SqlLessons, database)
+    vectors = Singleton(VectorFile, workspace.provided.cache)
+    skill_index = Singleton(SkillIndex, library, encoder, lessons, vectors)
     classifier = Singleton(Classifier, caller, catalog, _of.skills.classifier_model)
-    router = Singleton(HybridRouter, library, skill_index, classifier, _of.skills.classifier_timeout)
+    router = Singleton(HybridRouter, library, skill_index, classifier, lessons, _of.skills.classifier_timeout)
 
     # Memory
     prompt_files = Singleton(PromptFolder, _in_workspace.call("prompts"), _of.agent.bot_name)
@@ -208,7 +228,7 @@ class Container(DeclarativeContainer):
     compactor = Singleton(Compactor, caller, catalog, windows, recorder)
 
     # Tools
-    folders = Singleton(Folders, _of.places.sandbox, _of.mounted.mounts, grants)
+    folders = Singleton(Folders, _of.places.sandbox, _of.mounted.mounts, grants, Call(_our_files, settings))
     files = Singleton(SafeFiles, _in_workspace.call("undo"), _in_workspace.call("outgoing"), clock)
     results = Singleton(ResultFiles, folders, files, outside_files)
     address_guard = Singleton(AddressGuard, _of.web.private_hosts, grants)
@@ -219,7 +239,16 @@ class Container(DeclarativeContainer):
     sandbox = Singleton(_sandbox, settings)
     mcp_client = Singleton(McpConnections)
     mcp_servers = Singleton(
-        McpServers, _of.mcp, _of.variables, library, mcp_client, grants, policy, secrets, results.provided.keep
+        McpServers,
+        _of.mcp,
+        _of.variables,
+        library,
+        skill_variables,
+        mcp_client,
+        grants,
+        policy,
+        secrets,
+        results.provided.keep,
     )
     toolbox = Singleton(Toolbox, servers=mcp_servers, recorder=recorder, allowed=_of.safety.tools)
     everyday_tools = List(
@@ -248,6 +277,7 @@ class Container(DeclarativeContainer):
         Factory(FunctionTool, web_search, reads=True, search=search),
         Factory(FunctionTool, web_fetch, reads=True, web=web, guard=address_guard, policy=policy),
         Factory(FunctionTool, datetime_, reads=True, clock=clock),
+        Factory(FunctionTool, skill_transition, library=library, index=skill_index, lessons=lessons, recorder=recorder),
         Factory(FunctionTool, find_tools, toolbox=toolbox.provider),
     )
     on_demand_tools = List(
@@ -261,6 +291,16 @@ class Container(DeclarativeContainer):
             results=results,
         ),
         Factory(FunctionTool, weather, reads=True, forecasts=forecasts),
+        Factory(
+            FunctionTool,
+            skill_management.skill_management,
+            reads=skill_management.only_reads,
+            library=library,
+            shelf=shelf,
+            index=skill_index,
+            lessons=lessons,
+            policy=policy,
+        ),
         Factory(FunctionTool, ask, questions=questions),
         Factory(FunctionTool, todo, recorder=recorder),
         Factory(FunctionTool, message, allowlists=List(telegram_allowlist), policy=policy, messenger=messenger),
@@ -271,14 +311,14 @@ class Container(DeclarativeContainer):
     # The pipeline
     briefings = List(
         Factory(TimeBriefing, clock),
-        Factory(SkillBriefing, library),
+        Factory(SkillBriefing, library, skill_variables, questions, toolbox, windows),
         Factory(ToolBriefing, toolbox, mcp_servers, folders, credentials),
         Factory(MemoryBriefing, notes, recall),
     )
     builder = Singleton(PromptBuilder, prompt_files, toolbox, briefings)
     systems = List(
         Factory(InputSanitizationSystem, reveal, secrets, rates, _of.agent.max_input_length),
-        Factory(SkillRoutingSystem, router, _of.skills.matcher),
+        Factory(SkillRoutingSystem, router, expects_more, steering, _of.skills),
         Factory(AutoCompactionSystem, compactor, builder, caller, windows, clock, _of.compaction),
         Factory(ContextBuildingSystem, builder, caller, recorder),
         Factory(DynamicTierSystem, is_code_work, _of.models.dynamic_tier),
@@ -305,7 +345,9 @@ class Container(DeclarativeContainer):
         Factory(command, preference_commands.settings, preferences=preferences),
         Factory(command, preference_commands.model, preferences=preferences, catalog=catalog),
         Factory(command, preference_commands.debug, preferences=preferences),
-        Factory(command, reports.skills, passes_queue=True, library=library),
+        Factory(command, skill_commands.skills, passes_queue=True, library=library),
+        Factory(command, skill_commands.set_, library=library, variables=skill_variables),
+        Factory(command, why, ledger=ledger),
         Factory(command, reports.tools, passes_queue=True, toolbox=toolbox),
         Factory(command, reports.tokens, passes_queue=True, ledger=ledger, clock=clock),
         Factory(command, reports.whoami, passes_queue=True),

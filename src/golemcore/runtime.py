@@ -19,10 +19,13 @@ async def running(container: Container) -> AsyncIterator[Container]:
         yield container
     finally:
         await conversations.close()
-        await container.courier().close()
+        await container.courier().close(GRACE)
         await container.mcp_client().close()
         await container.browser().close()
         await container.web().close()
+        await container.skill_index().close()
+        await container.library().close()
+        await container.vectors().close()
         await container.recall().close()
         await container.direct().close()
         await container.local().close()

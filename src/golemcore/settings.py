@@ -82,6 +82,13 @@ class Skills(Group):
 
     builtin: bool = setting("BOT_SKILLS_BUILTIN_ENABLED", True, "Offer the bundled skills")
     matcher: bool = setting("SKILL_MATCHER_ENABLED", True, "Pick a skill for each message")
+    fragment_wait: float = setting(
+        "BOT_ROUTER_SKILL_MATCHER_FRAGMENT_WAIT", 2, "Seconds to wait for the rest of an unfinished message", ge=0
+    )
+    embedding_model: str | None = setting(
+        "BOT_EMBEDDING_MODEL", None, "For routing and recall; unset, all-MiniLM-L6-v2 on this machine"
+    )
+    index_url: WebAddress | None = setting("BOT_SKILLS_INDEX_URL", None, "The remote index for `skills search`")
     classifier_model: str | None = setting(
         "BOT_ROUTER_SKILL_MATCHER_CLASSIFIER_MODEL", None, "Asked when search is not sure; unset, the fast tier's"
     )

@@ -29,7 +29,7 @@ MODELS = {f"BOT_ROUTER_{tier.upper()}_MODEL": f"openai/{tier}" for tier in ("fas
     "OPENAI_API_KEY": "sk-test-0123456789abcdef",
 }
 
-UNHURRIED = {
+UNHURRIED = {"BOT_ROUTER_SKILL_MATCHER_FRAGMENT_WAIT": "0"} | {
     f"BOT_RATE_LIMIT_{name}": "1000000"
     for name in (
         "USER_REQUESTS_PER_MINUTE",

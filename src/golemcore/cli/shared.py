@@ -3,19 +3,24 @@
 import gc
 import json
 import os
-from collections.abc import Awaitable, Callable
+import sys
+import time
+from collections.abc import Awaitable, Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from golemcore.cli.logs import set_up_logging
+from golemcore.domain.errors import GolemError
 
 if TYPE_CHECKING:
     from golemcore.container import Container
     from golemcore.settings import Settings
 
 T = TypeVar("T")
+
+LONGEST_LINE = 2_000_000
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 EnvFile = Annotated[Path | None, typer.Option(help="Read this file in place of .env.", show_default=False)]
@@ -64,3 +69,34 @@ def print_text(text: str) -> None:
     from golemcore.security.unicode import reveal
 
     print(reveal(text))
+
+
+def json_lines(stream: IO[bytes]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's number and its object, which has a `text`. Blank lines are passed over."""
+    for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE + 1), b""), 1):
+        if len(line) > LONGEST_LINE:
+            raise GolemError(f"Line {number} is over the limit of {LONGEST_LINE:,} bytes; shorten it.")
+        try:
+            if not (text := line.decode("utf-8-sig").strip()):
+                continue
+            row = json.loads(text)
+        except UnicodeDecodeError:
+            raise GolemError(f"Line {number} is not UTF-8 text; save the file as UTF-8.") from None
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, dict) or not isinstance(row.get("text"), str):
+            raise GolemError(f'Line {number} is not one JSON object with a "text"; correct it.')
+        yield number, row
+
+
+def progress(title: str) -> Callable[[int, int], None]:
+    """Reports long work on standard error, and says nothing of work that is over within a second."""
+    shown = time.monotonic()
+
+    def report(done: int, total: int) -> None:
+        nonlocal shown
+        if time.monotonic() - shown > 1:
+            shown = time.monotonic()
+            print(f"{title}: {done:,} of {total:,}", end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr)
+
+    return report

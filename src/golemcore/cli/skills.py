@@ -1,37 +1,19 @@
 """`golemcore skills`"""
 
-import json
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from golemcore.cli.shared import AsJson, EnvFile, print_json, read_settings, settle_in, within
+from golemcore.cli import library
+from golemcore.cli.shared import AsJson, EnvFile, json_lines, print_json, progress, read_settings, settle_in, within
 from golemcore.domain.errors import GolemError
 
 if TYPE_CHECKING:
     from golemcore.container import Container
 
-app = typer.Typer(help="List skills, and see where a message goes.", no_args_is_help=True, rich_markup_mode=None)
-
-
-@app.command("list")
-def list_skills(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = None) -> None:
-    """List the skills, and any that are broken."""
-
-    async def report(container: "Container") -> None:
-        library = container.library()
-        skills = sorted((await library.skills()).values(), key=lambda skill: skill.name)
-        if as_json:
-            fields = ("name", "description", "path", "tags", "tier", "bundled")
-            print_json([{field: getattr(skill, field) for field in fields} for skill in skills])
-        else:
-            print(*(f"{skill.name:24} {skill.description[:100]}" for skill in skills), sep="\n")
-        for broken in await library.broken():
-            print(f"{broken.name} is broken: {broken.reason}", file=sys.stderr)
-
-    within(read_settings(context, env_file), report)
+app = typer.Typer(help="Manage skills, and see where a message goes.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(library.app)
 
 
 @app.command()
@@ -52,12 +34,15 @@ def route(
         from golemcore.domain.model.people import OWNER, Address, Conversation, Person
 
         settle_in()
-        for message in [text] if text is not None else (row["text"] for row in _lines()):
-            search = await container.skill_index().search(message)
+        await _indexed(container)
+        for message in [text] if text is not None else (row["text"] for _, row in json_lines(sys.stdin.buffer)):
+            search = await container.skill_index().search(message, OWNER)
             skill = search.skill
             if classifier and not search.sure:
                 trial = Incoming(Conversation(Address("terminal", "skills route"), OWNER), Person(OWNER), message)
-                skill = (await container.router().route(await container.recorder().open(Accepted(0, trial)))).skill
+                skill = (
+                    await container.router().route(await container.recorder().open(Accepted(0, trial)), message)
+                ).skill
             if jsonl or as_json:
                 found = {"candidates": [candidate.name for candidate in search.candidates], "skill": skill}
                 print_json(found | {"sure": search.sure}, indent=None)
@@ -68,13 +53,30 @@ def route(
     within(read_settings(context, env_file), report)
 
 
-def _lines() -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(sys.stdin.buffer, 1):
-        if line.strip():
-            try:
-                row = json.loads(line)
-            except ValueError:
-                row = None
-            if not isinstance(row, dict) or not isinstance(row.get("text"), str):
-                raise GolemError(f'Line {number} is not JSON of the form {{"text": "…"}}; correct it.')
-            yield row
+@app.command()
+def teach(context: typer.Context, env_file: EnvFile = None) -> None:
+    """Learn from {text, skill} lines on standard input, where null means no skill."""
+
+    async def learn(container: "Container") -> None:
+        from golemcore.domain.model.people import OWNER
+        from golemcore.domain.model.skills import Lesson, Teacher
+
+        library, mask, lessons = container.library(), container.secrets(), []
+        known = {None, *await library.refresh(), *(problem.name for problem in await library.problems())}
+        for number, row in json_lines(sys.stdin.buffer):
+            skill = row.get("skill", "")
+            if not isinstance(skill, str | None) or skill not in known:
+                raise GolemError(f"Line {number} names no known skill, so nothing was learned; give a name or null.")
+            lessons.append(Lesson(mask(row["text"]), skill, Teacher.PERSON))
+        await container.lessons().add(OWNER, lessons)
+        await _indexed(container)
+        print(f"Learned from {len(lessons):,} messages.")
+
+    within(read_settings(context, env_file), learn)
+
+
+async def _indexed(container: "Container") -> None:
+    from golemcore.domain.model.people import OWNER
+
+    await container.library().refresh()
+    await container.skill_index().ready(OWNER, progress("Indexing skills"))

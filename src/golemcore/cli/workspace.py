@@ -47,11 +47,13 @@ def status(context: typer.Context, as_json: AsJson = False, env_file: EnvFile = 
             "folders": settings.places.sandbox,
             "sandbox": await container.sandbox().mechanism(),
             "policy": await container.policy().mode(),
-            "skills": len(await library.skills()),
+            "skills": len(await library.refresh()),
             "telegram": bool(settings.telegram.token and settings.telegram.enabled),
             "http": f"http://{settings.http.host}:{settings.http.port}",
         }
-        problems = container.prompt_files().problems() + [skill.reason for skill in await library.broken()]
+        problems = container.prompt_files().problems() + [
+            f"{skill.name}: {skill.reason}" for skill in await library.problems()
+        ]
         if as_json:
             usage = {"today": asdict(today)} | {f"by_{by}": list(map(asdict, rows)) for by, rows in sums.items()}
             print_json(facts | {"models": models, "usage": usage, "problems": problems})

@@ -4,28 +4,21 @@ import logging
 from datetime import timedelta
 
 from golemcore.domain.errors import GolemError
-from golemcore.domain.model.entries import Note, Said
+from golemcore.domain.model.entries import Said
 from golemcore.domain.model.llm import ModelInfo
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock
 from golemcore.domain.ports.memory import Notes, Recall
-from golemcore.domain.ports.skills import SkillLibrary
-from golemcore.domain.prompt import Remark, key_of
+from golemcore.domain.prompt import Remark, is_news, key_of
 from golemcore.domain.windows import shorten
 
 log = logging.getLogger(__name__)
 
 LATE = timedelta(minutes=2)
+RECALL_HEADING = "From earlier conversations:\n"
 WORKING_MEMORY = 3000
 RECALLED_PASSAGES = 5
 PASSAGE_LENGTH = 400
-
-
-def is_news(turn: Turn, key: str) -> bool:
-    """Whether this differs from the latest of its kind in view."""
-    kind = key.partition(":")[0] + ":"
-    told = [shown for note in turn.transcript.all(Note) for shown in note.shows if shown.startswith(kind)]
-    return told[-1:] != [key]
 
 
 class TimeBriefing:
@@ -42,24 +35,6 @@ class TimeBriefing:
         if language := turn.preferences.language:
             text += f"\nAnswer in {language}."
         return [Remark(text)]
-
-
-class SkillBriefing:
-    def __init__(self, library: SkillLibrary) -> None:
-        self._library = library
-
-    async def remarks(self, turn: Turn, model: ModelInfo, *, new_input: bool) -> list[Remark]:
-        shown = turn.transcript.shown
-        skill = (await self._library.skills()).get(turn.transcript.skill) if turn.transcript.skill else None
-        if not skill:
-            dropped = any(key.startswith("active:") for key in shown) and is_news(turn, "active:")
-            return [Remark("No skill applies now.", ("active:",))] if dropped else []
-        active, instructions = f"active:{skill.name}", key_of("skill", skill.name + skill.body)
-        if instructions not in shown:
-            return [Remark(f'Follow the skill "{skill.name}" where it fits:\n{skill.body}', (active, instructions))]
-        if is_news(turn, active):
-            return [Remark(f'Follow the skill "{skill.name}" again, as given above.', (active,))]
-        return []
 
 
 class MemoryBriefing:
@@ -87,4 +62,4 @@ class MemoryBriefing:
         if not passages:
             return []
         lines = (f"{p.at:%Y-%m-%d} {p.speaker}: {shorten(p.text, PASSAGE_LENGTH)}" for p in passages)
-        return [Remark("From earlier conversations:\n" + "\n".join(lines), tuple(f"entry:{p.entry}" for p in passages))]
+        return [Remark(RECALL_HEADING + "\n".join(lines), tuple(f"entry:{p.entry}" for p in passages))]

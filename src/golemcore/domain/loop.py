@@ -54,6 +54,7 @@ class AgentLoop:
         self._events.publish(turn, Began())
         if not turn.records:
             await self._take_in(turn, turn.request)
+            await self._steer(turn, fragments_only=True)
         while not turn.outcome:
             if turn.transcript.awaits_model:
                 await self._run(Phase.STEP, turn)
@@ -64,16 +65,18 @@ class AgentLoop:
                 answers = (answer.text for answer in turn.all(Answer) if not answer.calls)
                 turn.outcome = Outcome(Ending.ANSWERED, "\n\n".join(answers))
 
-    async def _steer(self, turn: Turn) -> None:
+    async def _steer(self, turn: Turn, *, fragments_only: bool = False) -> None:
         """What the person has sent meanwhile joins a turn that has another step to take."""
-        while turn.transcript.awaits_model and not turn.outcome and (later := await self._steering.next_for(turn)):
+        while turn.transcript.awaits_model and not turn.outcome and (turn.intake.continues or not fragments_only):
+            if not (later := await self._steering.next_for(turn)):
+                return
             try:
                 await self._take_in(turn, later)
             except RefusalError:
                 turn.turned_away.add(later.id)
 
     async def _take_in(self, turn: Turn, accepted: Accepted) -> None:
-        turn.intake = Intake(accepted.message.text)
+        turn.intake = Intake(accepted.message.text, id=accepted.id)
         await self._run(Phase.INTAKE, turn)
         if turn.outcome:
             return
@@ -87,6 +90,7 @@ class AgentLoop:
         for system in self.systems:
             if system.phase is phase and (phase is Phase.RESPOND or not turn.outcome):
                 name, began = type(system).__name__, perf_counter()
+                turn.system = name
                 await system.run(turn)
                 turn.seconds[name] = turn.seconds.get(name, 0) + perf_counter() - began
 

@@ -37,6 +37,13 @@ def key_of(kind: str, text: str) -> str:
     return f"{kind}:{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"
 
 
+def is_news(turn: Turn, key: str) -> bool:
+    """Whether this differs from the latest of its kind in view."""
+    kind = key.partition(":")[0] + ":"
+    told = [shown for note in turn.transcript.all(Note) for shown in note.shows if shown.startswith(kind)]
+    return told[-1:] != [key]
+
+
 class PromptBuilder:
     def __init__(self, files: PromptFiles, toolbox: Toolbox, briefings: Sequence[Briefing]) -> None:
         self._files = files

@@ -12,6 +12,7 @@ from golemcore.domain.events import Events
 from golemcore.domain.model.events import Asked
 from golemcore.domain.model.messages import Button, Reply
 from golemcore.domain.model.questions import Decision, Question
+from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock
 from golemcore.domain.ports.safety import Mask
 from golemcore.domain.ports.storage import QuestionStore
@@ -39,15 +40,46 @@ class Questions:
     async def ask(
         self, invocation: Invocation, text: str, choices: Sequence[str], seconds: float, *, is_approval: bool
     ) -> Decision:
-        turn, call, now = invocation.turn, invocation.call, self._clock.now()
-        name = hashlib.sha256(f"{call.id}\n{text}".encode(errors="replace")).hexdigest()[:12]
+        return await self._ask(invocation.turn, invocation.call.id, text, choices, seconds, is_approval=is_approval)
+
+    async def ask_privately(
+        self, turn: Turn, topic: str, text: str, choices: Sequence[str], seconds: float
+    ) -> str | None:
+        """A typed answer is taken out of the conversation, so that neither the model nor the journal gets it."""
+        decision = await self._ask(turn, f"{turn.id} {topic}", text, choices, seconds, private=True)
+        return decision.answer
+
+    async def _ask(
+        self,
+        turn: Turn,
+        call_id: str,
+        text: str,
+        choices: Sequence[str],
+        seconds: float,
+        *,
+        is_approval: bool = False,
+        private: bool = False,
+    ) -> Decision:
+        if not is_approval and not turn.request.message.takes_questions:
+            return Decision(None)
+        now = self._clock.now()
+        name = hashlib.sha256(f"{call_id}\n{text}".encode(errors="replace")).hexdigest()[:12]
         labels = tuple(map(self._mask, choices))
         wait = timedelta(seconds=seconds)
         expiry = now + wait + LONGEST_DOWNTIME
         question = Question(
-            name, turn.conversation, turn.id, call.id, turn.sender.id, now, expiry, self._mask(text), labels, is_approval
+            name,
+            turn.conversation,
+            turn.id,
+            call_id,
+            turn.sender.id,
+            now,
+            expiry,
+            self._mask(text),
+            labels,
+            is_approval,
         )
-        buttons = tuple(Button(label, f"/answer {name} {number}") for number, label in enumerate(labels, 1))
+        buttons = tuple(Button(label, f"/answer {name} #{number}") for number, label in enumerate(labels, 1))
         reply = None if turn.request.message.awaited else Reply(turn.conversation, question.text, buttons)
         question = await self._store.open(question, reply)
         self._courier.wake(turn.conversation.address)
@@ -57,7 +89,11 @@ class Questions:
             self._events.publish(turn, Asked(question))
             while not (decision := await self._store.take_decision(name)):
                 # A typed message answers an open question in its own way, but it never approves anything.
-                if self._clock.now() >= deadline or (not is_approval and await self._steering.next_for(turn)):
+                typed = None if is_approval else await self._steering.next_for(turn)
+                if typed and private:
+                    await self._store.decide(name, Decision(typed.message.text, turn.sender.id), closes=typed.id)
+                    continue
+                if typed or self._clock.now() >= deadline:
                     await self._store.decide(name, Decision(None))
                     continue
                 with suppress(TimeoutError):
@@ -87,7 +123,9 @@ class Questions:
 
 
 def _choice(question: Question, answer: str) -> str:
-    by_spelling = {str(number): choice for number, choice in enumerate(question.choices, 1)}
+    by_spelling = {f"#{number}": choice for number, choice in enumerate(question.choices, 1)}
+    # Beside a single choice, such as Skip, a bare number is the answer itself.
+    by_spelling |= {key[1:]: choice for key, choice in by_spelling.items() if len(question.choices) > 1}
     by_spelling |= {choice.split()[0].casefold(): choice for choice in question.choices if question.is_approval}
     if chosen := by_spelling.get(answer.casefold()) or (answer in question.choices and answer):
         return chosen

@@ -1,9 +1,14 @@
 """Finds the message, sent while a turn runs, that should join it."""
 
+import asyncio
+import math
+
 from golemcore.domain.commands.syntax import looks_like_command
 from golemcore.domain.model.messages import Accepted, Origin
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.storage import Inbox
+
+LOOK_EVERY = 0.05
 
 
 class Steering:
@@ -14,9 +19,17 @@ class Steering:
         """Only the turn's own person steers it, as it runs with their rights, and nobody jumps the queue."""
         for accepted in await self._inbox.waiting_in(turn.conversation):
             message = accepted.message
-            if accepted.id <= turn.id or message.is_button:
+            if accepted.id <= turn.id or accepted.id == turn.intake.id or message.is_button:
                 continue
             own = message.sender.id == turn.sender.id and message.origin is turn.request.message.origin is Origin.PERSON
             joins = own and not (message.awaited or turn.request.message.awaited or looks_like_command(message.text))
             return accepted if joins and accepted.id not in turn.turned_away else None
         return None
+
+    async def arrives_for(self, turn: Turn, seconds: float) -> bool:
+        """Wait a moment for such a message. A caller who waits for the answer cannot be sending one."""
+        for _ in range(0 if turn.request.message.awaited else math.ceil(seconds / LOOK_EVERY)):
+            if await self.next_for(turn):
+                return True
+            await asyncio.sleep(LOOK_EVERY)
+        return False

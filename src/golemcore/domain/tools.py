@@ -128,6 +128,12 @@ class Toolbox:
             await self._recorder.record(turn, ToolsLoaded(tuple(tools)))
         return tools
 
+    async def load_mentioned(self, turn: Turn, text: str) -> None:
+        """Load the tools that a skill names in backticks, which spares the model a step."""
+        loaded = {tool.spec.name for tool in turn.transcript.tools}
+        named = (tool for name, tool in self.on_demand.items() if f"`{name}`" in text and name not in loaded)
+        await self.load(turn, [LoadedTool(tool.spec) for tool in named])
+
     async def _served(self, turn: Turn, server: str) -> list[Tool]:
         return [tool for tool in await self._servers.tools(turn, server) if self._allows(tool.name, server)]
 

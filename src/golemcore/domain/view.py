@@ -26,12 +26,13 @@ def _messages(transcript: Transcript) -> Iterator[Message]:
     said: str | None = None
     for record in transcript.records:
         entry = record.entry
-        if said is not None and isinstance(entry, Said | Answer | TurnEnded):
+        if said is not None and isinstance(entry, Answer | TurnEnded):
             yield UserMessage(said)
             said = None
         match entry:
             case Said(text=text, speaker=speaker):
-                said = f"{speaker}: {text}" if speaker else text
+                # Messages with no request between them are the pieces of one.
+                said = "\n".join(filter(None, (said, f"{speaker}: {text}" if speaker else text)))
             case Note(text=text):
                 yield UserMessage("\n\n".join(filter(None, (said, f"<context>\n{text}\n</context>"))))
                 said = None

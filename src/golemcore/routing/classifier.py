@@ -34,7 +34,7 @@ class Classifier:
         self._catalog = catalog
         self._model = model
 
-    async def pick(self, turn: Turn, skills: Sequence[Skill]) -> Verdict | None:
+    async def pick(self, turn: Turn, text: str, skills: Sequence[Skill]) -> Verdict | None:
         """None where the model at hand is not one to ask."""
         choice = ModelChoice(self._model) if self._model else self._catalog.choice(Tier.FAST)
         if not (await self._catalog.info(choice.name)).picks_skills:
@@ -42,7 +42,7 @@ class Classifier:
         lines = ["Skills:", *(f"- {skill.name}: {' '.join(skill.description.split())[:200]}" for skill in skills)]
         if earlier := turn.transcript.last(Said):
             lines += [f"Current skill: {turn.transcript.skill or 'none'}", f"Earlier: {shorten(earlier.text, 300)}"]
-        lines.append(f"Message: {shorten(turn.intake.text, 1500)}")
+        lines.append(f"Message: {shorten(text, 1500)}")
         completion = await self._caller.attempt(turn, choice, Prompt(INSTRUCTIONS, (UserMessage("\n".join(lines)),)))
         return _verdict(spoken(completion.answer.text), skills)
 
@@ -54,5 +54,7 @@ def _verdict(text: str, skills: Sequence[Skill]) -> Verdict:
         named, confidence = str(answer["skill"]).casefold(), float(answer.get("confidence", 0.5))
     except (ValueError, KeyError, TypeError):
         raise ModelError("The classifier did not answer with the JSON that it was asked for.") from None
+    if named not in ("none", "null", *(skill.name.casefold() for skill in skills)):
+        raise ModelError("The classifier named a skill that it was not offered.")
     skill = next((skill.name for skill in skills if skill.name.casefold() == named), None)
     return Verdict(skill, confidence, Tier.named(answer.get("model_tier")))

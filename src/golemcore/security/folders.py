@@ -109,7 +109,8 @@ class Folders:
         return folder
 
     def reach(self, turn: Turn) -> Reach:
-        return Reach(self.home(turn), [*(self._areas[mount] for mount in self.mounts(turn)), *self._hidden])
+        skills = (Area(_real(folder), mount=f"skill:{name}") for name, folder in turn.skill_folders.items())
+        return Reach(self.home(turn), [*(self._areas[mount] for mount in self.mounts(turn)), *skills, *self._hidden])
 
 
 def _real(path: Path) -> Path:

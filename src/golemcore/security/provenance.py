@@ -23,14 +23,15 @@ class OutsideFiles:
     async def mark(self, turn: Turn, paths: Iterable[Path]) -> None:
         await self._marks.add(turn.conversation.owner, KIND, map(str, paths))
 
-    async def among(self, turn: Turn, paths: Iterable[Path]) -> bool:
-        """Whether any of these files is marked."""
-        marked = await self._marks.all(turn.conversation.owner, KIND)
+    async def among(self, paths: Iterable[Path]) -> bool:
+        """Whether any of these files is marked, by anyone, as a mount is shared."""
+        marked = await self._marks.all(None, KIND)
         return bool(marked) and any(str(place) in marked for path in paths for place in (path, *path.parents))
 
-    async def exist(self, turn: Turn) -> bool:
-        """Whether any marked file is still there. We cannot see which files a command reads."""
-        marked = await self._marks.all(turn.conversation.owner, KIND)
+    async def exist_in(self, folders: Iterable[Path]) -> bool:
+        """Whether any marked file is still in these folders. We cannot see which files a command reads."""
+        prefixes = tuple(f"{folder}{os.sep}" for folder in folders)
+        marked = [path for path in await self._marks.all(None, KIND) if f"{path}{os.sep}".startswith(prefixes)]
         return bool(marked) and await asyncio.to_thread(any, map(os.path.lexists, marked))
 
     async def mark_changed(self, turn: Turn, folders: Iterable[Path], since: float) -> None:

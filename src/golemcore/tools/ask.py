@@ -22,5 +22,5 @@ async def ask(
     """Put a question with choices to the person, and wait for the answer."""
     decision = await questions.ask(invocation, question, choices, WAIT, is_approval=False)
     if decision.answer is None:
-        return "No choice was made. If a message from the person follows, it is the answer; if not, end your turn."
+        return "No choice was made. If a message follows, it is the answer; if not, end your turn with the question."
     return f"The person answered: {decision.answer}"

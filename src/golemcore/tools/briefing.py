@@ -1,10 +1,9 @@
 """Tells the model, once, what it can reach beyond its everyday tools."""
 
-from golemcore.domain.briefings import is_news
 from golemcore.domain.errors import ToolError
 from golemcore.domain.model.llm import ModelInfo
 from golemcore.domain.model.turn import Turn
-from golemcore.domain.prompt import Remark, key_of
+from golemcore.domain.prompt import Remark, is_news, key_of
 from golemcore.domain.tools import Toolbox
 from golemcore.security.credentials import Credentials
 from golemcore.security.folders import Folders

@@ -111,7 +111,7 @@ class FileOperations:
         if not (change := await self.files.last_change(self._owner, None if real == self.reach.home else real)):
             raise ToolError("There is no delete, overwrite or edit to undo there. Give the very path that was changed.")
         await self._permit(change.target, f"restore {change.target}")
-        outside = await self.outside_files.among(turn, map(_as_marked, change.members))
+        outside = await self.outside_files.among(map(_as_marked, change.members))
         if outside or turn.transcript.tainted:
             # A mark on a folder would also cover whatever is put there later.
             ends = set(change.members) - {member.parent for member in change.members}
@@ -159,7 +159,7 @@ class FileOperations:
             await self.policy.require(self.invocation, shown, need)
 
     async def _answer(self, text: str, sources: Sequence[Path], *, is_content: bool = False) -> Output:
-        outside = await self.outside_files.among(self.invocation.turn, map(_as_marked, sources))
+        outside = await self.outside_files.among(map(_as_marked, sources))
         return Output(text, outside, supplies_links=is_content and not outside)
 
 

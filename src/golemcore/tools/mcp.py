@@ -10,10 +10,12 @@ from typing import Any
 
 from golemcore.domain.errors import ToolError
 from golemcore.domain.model.entries import ToolSpec
+from golemcore.domain.model.people import OWNER
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.mcp import McpClient, McpServer, McpTool
 from golemcore.domain.ports.skills import SkillLibrary
 from golemcore.domain.tools import Invocation, Output
+from golemcore.domain.variables import SkillVariables
 from golemcore.security.grants import Grants
 from golemcore.security.policy import Asks, Need, Policy
 from golemcore.security.secrets import Secrets
@@ -67,6 +69,7 @@ class McpServers:
         settings: Mcp,
         variables: Mapping[str, str],
         library: SkillLibrary,
+        skill_variables: SkillVariables,
         client: McpClient,
         grants: Grants,
         policy: Policy,
@@ -76,6 +79,7 @@ class McpServers:
         self._settings = settings
         self._variables = variables
         self._library = library
+        self._skill_variables = skill_variables
         self._client = client
         self._grants = grants
         self._policy = policy
@@ -100,8 +104,13 @@ class McpServers:
         declared = self._settings.servers.get(server) or (skill.mcp if skill else None)
         if not declared or not self._settings.enabled:
             raise ToolError(f"The MCP server {server} is no longer set up, so its tools are gone.")
-        folder = skill.path.parent if skill and declared is skill.mcp else None
-        target = self._resolved(server, declared, self._variables, folder)
+        if skill and declared is skill.mcp:
+            # A server runs outside the sandbox, so nobody but the owner chooses what goes into its command.
+            values = await self._skill_variables.of(skill, OWNER)
+            own = {name: value.text for name, value in values.items() if value.text is not None}
+            target = self._resolved(server, declared, {**self._variables, **own}, skill.path.parent)
+        else:
+            target = self._resolved(server, declared, self._variables, None)
         listed = await self._client.tools(target)
         return [ServedTool(target, tool, self._client, self._policy, self._keep) for tool in listed]
 

@@ -66,9 +66,9 @@ async def shell(
     if needs:
         await policy.require(invocation, command, *needs)
 
-    outside = network or not confined or await outside_files.exist(turn)
+    outside = network or not confined or await outside_files.exist_in([home, *(mount.path for mount in mounts)])
     seconds, began = min(timeout or settings.default_timeout, settings.max_timeout), time.time()
-    readable = [mount.path for mount in mounts]
+    readable = [*(mount.path for mount in mounts), *turn.skill_folders.values()]
     try:
         result = await sandbox.run(
             Job(command, home, seconds, readable, writable, network, environment, settings.programs)

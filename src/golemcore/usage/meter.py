@@ -44,8 +44,7 @@ class UsageMeter:
         await self._rates.pace_model(model.name)
 
     async def record(self, turn: Turn, model: ModelInfo, usage: Usage) -> None:
-        skill = turn.transcript.skill
-        await self._ledger.add(turn.conversation, turn.id, model.name, skill, usage, dollars(model, usage))
+        await self._ledger.add(turn, model.name, usage, dollars(model, usage))
 
 
 def _reached(period: str, cap: str, unit: str) -> OverLimitError:

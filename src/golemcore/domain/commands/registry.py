@@ -25,7 +25,7 @@ class Command:
 def command(function: Callable[..., Awaitable[str]], *, passes_queue: bool = False, **needs: object) -> Command:
     """Make a command of `function(turn, argument, **needs)`. It has that name, and /help shows the docstring."""
     summary = (inspect.getdoc(function) or "").partition("\n")[0]
-    return Command(function.__name__, summary, partial(function, **needs), passes_queue)
+    return Command(function.__name__.rstrip("_"), summary, partial(function, **needs), passes_queue)
 
 
 class Commands:

@@ -7,26 +7,12 @@ from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock, midnight
 from golemcore.domain.ports.memory import PromptFiles
 from golemcore.domain.ports.sandbox import Sandbox
-from golemcore.domain.ports.skills import SkillLibrary
 from golemcore.domain.ports.storage import Grouping, UsageLedger
 from golemcore.domain.prompt import PromptBuilder
 from golemcore.domain.tools import Toolbox
 from golemcore.domain.windows import Windows, prompt_size
 
-LISTED_SKILLS = 60
 GROUPINGS: dict[Grouping, str] = {"model": "By model", "skill": "By skill", "owner": "By person"}
-
-
-async def skills(turn: Turn, argument: str, *, library: SkillLibrary) -> str:
-    """List the skills, or those that mention a word: /skills [word]"""
-    word = argument.casefold()
-    found = [s for s in (await library.skills()).values() if word in f"{s.name} {s.description}".casefold()]
-    lines = [f"- `{skill.name}`: {skill.description[:120]}" for skill in found[:LISTED_SKILLS]]
-    if len(found) > LISTED_SKILLS:
-        lines.append(f"- and {len(found) - LISTED_SKILLS:,} more; narrow the list with /skills WORD")
-    if turn.sender.is_owner:
-        lines += [f"- `{skill.name}` is broken: {skill.reason}" for skill in (await library.broken())[:LISTED_SKILLS]]
-    return "\n".join(lines) or "There are no such skills."
 
 
 async def tools(turn: Turn, argument: str, *, toolbox: Toolbox) -> str:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from golemcore.domain.model.messages import Ending, Origin
+from golemcore.domain.model.skills import Route
 from golemcore.domain.model.tiers import Tier
 
 
@@ -136,6 +137,9 @@ class Reset:
 @dataclass(frozen=True)
 class TurnEnded:
     ending: Ending
+    route: Route = field(default_factory=Route)
+    tier: Tier = Tier.DEFAULT
+    milliseconds: Mapping[str, float] = field(default_factory=dict)
 
 
 Entry = (

@@ -29,6 +29,8 @@ class Incoming:
     awaited: bool = False
     """The caller waits for the reply itself, as in the terminal, so no channel has to push it."""
     is_button: bool = False
+    takes_questions: bool = True
+    """False for a script or a program, which should get a question as its answer and not be kept waiting."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One run of the pipeline, from a message to its outcome."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from time import monotonic
 from typing import TypeVar
 
@@ -21,6 +22,9 @@ class Intake:
 
     text: str
     route: Route | None = None
+    continues: bool = False
+    """It is a fragment, and the next one has arrived."""
+    id: int = 0
 
 
 @dataclass
@@ -31,12 +35,19 @@ class Turn:
     intake: Intake
     records: list[Recorded] = field(default_factory=list)
     """What this turn has written, which a summary does not take away."""
+    route: Route = field(default_factory=Route)
     tier: Tier = Tier.DEFAULT
+    skill_folders: dict[str, Path] = field(default_factory=dict)
+    """Of the skills in view, which tools may read."""
     prompt: Prompt | None = None
     overflows: int = 0
     turned_away: set[int] = field(default_factory=set)
     """Messages that were refused when they came to steer it. Each gets its refusal as a turn of its own."""
+    notices: dict[str, None] = field(default_factory=dict)
+    """Things to tell the person under the answer, each once and in order."""
     outcome: Outcome | None = None
+    system: str | None = None
+    """The System that is running."""
     started: float = field(default_factory=monotonic)
     seconds: dict[str, float] = field(default_factory=dict)
     """Time spent in each System."""

@@ -10,8 +10,9 @@ from golemcore.domain.model.llm import Spending, Usage
 from golemcore.domain.model.messages import Accepted, Incoming, Parcel, Reply
 from golemcore.domain.model.people import Conversation, Preferences
 from golemcore.domain.model.questions import Decision, Question
+from golemcore.domain.model.turn import Turn
 
-Grouping = Literal["model", "skill", "owner"]
+Grouping = Literal["model", "skill", "owner", "system"]
 
 
 class Inbox(Protocol):
@@ -61,15 +62,18 @@ class PreferenceStore(Protocol):
 
 
 class UsageLedger(Protocol):
-    async def add(
-        self, conversation: Conversation, turn: int, model: str, skill: str | None, usage: Usage, dollars: float | None
-    ) -> None: ...
+    async def add(self, turn: Turn, model: str, usage: Usage, dollars: float | None) -> None: ...
 
     async def spent(self, turn: int, day: datetime) -> tuple[Spending, Spending]:
         """The sums for one turn, and for everyone since the day began."""
 
     async def totals(
-        self, *, by: Grouping | None = None, since: datetime | None = None, owner: str | None = None
+        self,
+        *,
+        by: Grouping | None = None,
+        since: datetime | None = None,
+        owner: str | None = None,
+        turn: int | None = None,
     ) -> list[Spending]:
         """One sum for each value of `by`, or a single sum without it."""
 
@@ -80,8 +84,8 @@ class QuestionStore(Protocol):
 
     async def pending(self) -> list[Question]: ...
 
-    async def decide(self, name: str, decision: Decision) -> bool:
-        """False when it was decided already."""
+    async def decide(self, name: str, decision: Decision, closes: int | None = None) -> bool:
+        """False when it was decided already. `closes` is the inbox message that gave the answer."""
 
     async def take_decision(self, name: str) -> Decision | None:
         """The decision, if there is one yet. From then on its call may have had an effect."""
@@ -100,7 +104,8 @@ class AuditLog(Protocol):
 class Marks(Protocol):
     """Sets of short texts, one for each owner and kind."""
 
-    async def all(self, owner: str, kind: str) -> set[str]: ...
+    async def all(self, owner: str | None, kind: str) -> set[str]:
+        """With None, those of every owner."""
 
     async def add(self, owner: str, kind: str, values: Iterable[str]) -> None: ...
 

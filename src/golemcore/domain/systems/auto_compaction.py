@@ -59,4 +59,5 @@ class AutoCompactionSystem:
             await self._compactor.compact(turn, old)
         except ModelError as error:
             log.warning("%s was not summarised, and keeps its history: %s", turn.conversation.key, error)
+            turn.notices["Older messages could not be summarised. They are all kept, and I will try again."] = None
             self._paused[turn.conversation] = now + PAUSE_AFTER_FAILURE

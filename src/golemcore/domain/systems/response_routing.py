@@ -25,11 +25,13 @@ class ResponseRoutingSystem:
         assert turn.outcome, "the loop responds only once a turn has its outcome"
         conversed = bool(turn.all(Said) or turn.all(Answer))
         details = _details(turn) if conversed and turn.preferences.debug else ""
-        outcome = Outcome(turn.outcome.ending, self._mask(turn.outcome.text + details))
+        notices = "".join(f"\n\n({notice})" for notice in turn.notices)
+        outcome = Outcome(turn.outcome.ending, self._mask(turn.outcome.text + notices + details))
+        milliseconds = {name: round(seconds * 1000, 1) for name, seconds in turn.seconds.items()}
         pushed = outcome.text and not turn.request.message.awaited
         await self._recorder.record(
             turn,
-            *[TurnEnded(outcome.ending)] * conversed,
+            *[TurnEnded(outcome.ending, turn.route, turn.tier, milliseconds)] * conversed,
             closes=turn.id,
             reply=Reply(turn.conversation, outcome.text) if pushed else None,
         )

@@ -1,14 +1,9 @@
-import logging
-
+from golemcore.domain.hand_over import MOST_HAND_OVERS, may_hand_over
 from golemcore.domain.model.entries import Note, SkillChosen
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.skills import SkillLibrary
 from golemcore.domain.recorder import Recorder
 from golemcore.domain.system import Phase
-
-log = logging.getLogger(__name__)
-
-MOST_HAND_OVERS = 5
 
 
 class SkillPipelineSystem:
@@ -28,14 +23,14 @@ class SkillPipelineSystem:
         current = skills.get(turn.transcript.skill)
         if not current or not current.next_skill:
             return
-        chosen = turn.all(SkillChosen)
         if not (following := skills.get(current.next_skill)):
-            log.warning("The skill %s hands over to %s, which does not exist.", current.name, current.next_skill)
-        elif following.name in {current.name, *(entry.skill for entry in chosen)}:
-            log.warning("The skill %s hands back to %s, so the pipeline ends here.", current.name, following.name)
-        elif sum(entry.hand_over for entry in chosen) < MOST_HAND_OVERS:
-            await self._recorder.record(
-                turn,
-                SkillChosen(following.name, following.tier, hand_over=True),
-                Note(f'The stage "{current.name}" is done. Carry on with "{following.name}".'),
-            )
+            refusal = "it is missing or unavailable"
+        elif following.name in {current.name, *(chosen.skill for chosen in turn.all(SkillChosen))}:
+            refusal = "that would be a cycle"
+        elif not may_hand_over(turn):
+            refusal = f"a turn has at most {MOST_HAND_OVERS} hand-overs"
+        else:
+            note = Note(f'The stage "{current.name}" is done. Carry on with "{following.name}".')
+            await self._recorder.record(turn, SkillChosen(following.name, following.tier, hand_over=True), note)
+            return
+        turn.notices[f"The skill {current.name} did not hand over to {current.next_skill}, because {refusal}."] = None

@@ -73,7 +73,9 @@ def create_api(
         session = request.session_id or uuid4().hex
         # The sender is part of the address, so that two people who pick one session id stay apart.
         address = Address(CHANNEL, quote(sender.id, safe=""), quote(session, safe=""))
-        message = Incoming(Conversation(address, sender.id), sender, request.message, awaited=True)
+        message = Incoming(
+            Conversation(address, sender.id), sender, request.message, awaited=True, takes_questions=False
+        )
         outcome = await conversations.ask(message)
         body = ChatResponse(response=outcome.text, session_id=session, request_id=message.key)
         return JSONResponse(body.model_dump(), STATUS.get(outcome.ending, 200))

@@ -20,7 +20,6 @@ from golemcore.domain.questions import Questions
 from golemcore.domain.stops import Stops
 
 CHANNEL = "terminal"
-NOBODY_THERE = "(Nobody is at the keyboard. Use your judgement, and say what you chose.)"
 SHORT_ANSWERS = {"y": APPROVE, "yes": APPROVE, "n": DENY, "no": DENY}
 QUIT = ("/quit", "/exit")
 
@@ -37,7 +36,8 @@ class TerminalChat:
         self._screen = Screen()
 
     async def say(self, text: str) -> Ending:
-        message, ending = Incoming(self._conversation, Person(OWNER), text, awaited=True), Ending.FAILED
+        message = Incoming(self._conversation, Person(OWNER), text, awaited=True, takes_questions=sys.stdin.isatty())
+        ending = Ending.FAILED
         async with self._alone():
             with self._stoppable():
                 async for cause, event in self._conversations.follow(message):
@@ -50,10 +50,7 @@ class TerminalChat:
     async def _put(self, question: Question) -> None:
         """Prompt until the question is closed, by the person here, by someone elsewhere or by its timeout."""
         if not sys.stdin.isatty():
-            if question.is_approval:
-                self._screen.aside(f"To go on, run: golemcore approval approve {question.id}")
-            else:
-                await self._questions.answer(question.id, NOBODY_THERE, OWNER)
+            self._screen.aside(f"To go on, run: golemcore approval approve {question.id}")
             return
         prompting = asyncio.create_task(self._prompt(question))
         try:

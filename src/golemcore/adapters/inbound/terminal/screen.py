@@ -25,7 +25,10 @@ class Screen:
                 self._end_line()
                 print(f"\x1b[2m· {name} {_CONTROLS.sub('', detail)}\x1b[0m", file=sys.stderr)
             case Asked(question):
-                choices = "  ".join(f"[{number}] {choice}" for number, choice in enumerate(question.choices, 1))
+                choices = "  ".join(
+                    f"[{'#' * (len(question.choices) == 1)}{number}] {choice}"
+                    for number, choice in enumerate(question.choices, 1)
+                )
                 self.aside(f"{question.text}\n{choices}")
             case Told(reply):
                 self.aside(reply.text)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from golemcore.adapters.outbound.storage.database import Database
@@ -17,6 +17,7 @@ from golemcore.domain.ports.clock import Clock
 KEYS_KEPT = timedelta(days=3)
 PRUNE_EVERY = 500
 
+CLOSE = update(inbox).where(inbox.c.id == bindparam("closes")).values(message=None)
 _ADD = insert(inbox)
 _WAITING = select(inbox.c.id, inbox.c.message).where(inbox.c.message.is_not(None))
 _WAITING_IN = _WAITING.where(inbox.c.conversation == bindparam("conversation"), inbox.c.owner == bindparam("owner"))

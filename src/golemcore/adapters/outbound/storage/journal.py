@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
 from golemcore.adapters.outbound.storage.database import Database
+from golemcore.adapters.outbound.storage.inbox import CLOSE
 from golemcore.adapters.outbound.storage.outbox import post
-from golemcore.adapters.outbound.storage.schema import inbox, journal, questions
+from golemcore.adapters.outbound.storage.schema import journal, questions
 from golemcore.adapters.outbound.storage.values import dump, load
 from golemcore.domain.model import entries
 from golemcore.domain.model.entries import Entry, Recorded, Summary
@@ -33,7 +34,6 @@ KINDS: dict[str, type[Entry]] = {
 _KIND_OF = {kind: name for name, kind in KINDS.items()}
 
 _ADD = insert(journal)
-_CLOSE = update(inbox).where(inbox.c.id == bindparam("closes")).values(message=None)
 _DROP_QUESTIONS = delete(questions).where(questions.c.turn == bindparam("closes"))
 _OWN = select(journal).where(journal.c.owner == bindparam("owner"), journal.c.conversation == bindparam("conversation"))
 _LATEST = _OWN.where(journal.c.kind == bindparam("kind")).order_by(journal.c.id.desc()).limit(1)
@@ -76,7 +76,7 @@ class SqlJournal:
 
         def write(db: Connection) -> list[Recorded]:
             if closes:
-                db.execute(_CLOSE, {"closes": closes})
+                db.execute(CLOSE, {"closes": closes})
                 db.execute(_DROP_QUESTIONS, {"closes": closes})
             if reply:
                 post(db, reply)

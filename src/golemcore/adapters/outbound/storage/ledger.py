@@ -10,7 +10,7 @@ from sqlalchemy import Connection, bindparam, func, insert, literal, select
 from golemcore.adapters.outbound.storage.database import Database
 from golemcore.adapters.outbound.storage.schema import usage as table
 from golemcore.domain.model.llm import Spending, Usage
-from golemcore.domain.model.people import Conversation
+from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock
 from golemcore.domain.ports.storage import Grouping
 
@@ -36,11 +36,10 @@ class SqlLedger:
         self._clock = clock
         self._day: tuple[datetime, int, Spending] | None = None
 
-    async def add(
-        self, conversation: Conversation, turn: int, model: str, skill: str | None, usage: Usage, dollars: float | None
-    ) -> None:
-        row = asdict(usage) | {"owner": conversation.owner, "conversation": conversation.key, "turn": turn}
-        row |= {"at": self._clock.now().timestamp(), "model": model, "skill": skill, "dollars": dollars}
+    async def add(self, turn: Turn, model: str, usage: Usage, dollars: float | None) -> None:
+        row = asdict(usage) | {"owner": turn.conversation.owner, "conversation": turn.conversation.key, "turn": turn.id}
+        row |= {"at": self._clock.now().timestamp(), "model": model, "dollars": dollars}
+        row |= {"skill": turn.transcript.skill, "system": turn.system}
         await self._database.run(lambda db: db.execute(_ADD, row))
 
     async def spent(self, turn: int, day: datetime) -> tuple[Spending, Spending]:
@@ -55,7 +54,12 @@ class SqlLedger:
         return await self._database.run(read)
 
     async def totals(
-        self, *, by: Grouping | None = None, since: datetime | None = None, owner: str | None = None
+        self,
+        *,
+        by: Grouping | None = None,
+        since: datetime | None = None,
+        owner: str | None = None,
+        turn: int | None = None,
     ) -> list[Spending]:
         query: Any = select(func.coalesce(table.c[by], "") if by else literal(""), *_SUMS)
         if by:
@@ -64,4 +68,6 @@ class SqlLedger:
             query = query.where(table.c.at >= since.timestamp())
         if owner:
             query = query.where(table.c.owner == owner)
+        if turn:
+            query = query.where(table.c.turn == turn)
         return [Spending(*row) for row in await self._database.run(lambda db: db.execute(query).all())]

@@ -9,6 +9,7 @@ from golemcore.adapters.outbound.storage.schema import marks as table
 
 _OF_KIND = (table.c.owner == bindparam("owner")) & (table.c.kind == bindparam("kind"))
 _READ = select(table.c.value).where(_OF_KIND)
+_READ_ALL = select(table.c.value).where(table.c.kind == bindparam("kind"))
 _REMOVE = delete(table).where(_OF_KIND, table.c.value == bindparam("value"))
 
 
@@ -16,8 +17,10 @@ class SqlMarks:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def all(self, owner: str, kind: str) -> set[str]:
-        return await self._database.run(lambda db: set(db.scalars(_READ, {"owner": owner, "kind": kind})))
+    async def all(self, owner: str | None, kind: str) -> set[str]:
+        return await self._database.run(
+            lambda db: set(db.scalars(_READ if owner else _READ_ALL, {"owner": owner, "kind": kind}))
+        )
 
     async def add(self, owner: str, kind: str, values: Iterable[str]) -> None:
         def add(db: Connection) -> None:

@@ -3,6 +3,7 @@
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from golemcore.adapters.outbound.storage.database import Database
+from golemcore.adapters.outbound.storage.inbox import CLOSE
 from golemcore.adapters.outbound.storage.outbox import post
 from golemcore.adapters.outbound.storage.schema import questions as table
 from golemcore.adapters.outbound.storage.values import dump, load
@@ -33,9 +34,16 @@ class SqlQuestions:
         query = select(table.c.question).where(table.c.decision.is_(None)).order_by(table.c.turn)
         return [load(Question, row) for row in await self._database.run(lambda db: db.scalars(query).all())]
 
-    async def decide(self, name: str, decision: Decision) -> bool:
+    async def decide(self, name: str, decision: Decision, closes: int | None = None) -> bool:
         change = update(table).where(_NAMED, table.c.decision.is_(None)).values(decision=dump(decision))
-        return await self._database.run(lambda db: db.execute(change, {"name": name}).rowcount == 1)
+
+        def write(db: Connection) -> bool:
+            decided = db.execute(change, {"name": name}).rowcount == 1
+            if decided and closes:
+                db.execute(CLOSE, {"closes": closes})
+            return decided
+
+        return await self._database.run(write)
 
     async def take_decision(self, name: str) -> Decision | None:
         def take(db: Connection) -> Decision | None:

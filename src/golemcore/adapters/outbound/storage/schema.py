@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Double, Index, Integer, MetaData, Table, Text
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 
@@ -73,6 +73,7 @@ usage = Table(
     Column("cache_read_tokens", Integer, nullable=False),
     Column("cache_write_tokens", Integer, nullable=False),
     Column("dollars", Double),
+    Column("system", Text),
     Index("usage_at", "at"),
     Index("usage_turn", "turn"),
 )
@@ -106,4 +107,19 @@ marks = Table(
     Column("owner", Text, primary_key=True),
     Column("kind", Text, primary_key=True),
     Column("value", Text, primary_key=True),
+)
+
+lessons = Table(
+    "lessons",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("conversation", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    # Empty for "no skill".
+    Column("skill", Text, nullable=False),
+    Column("teacher", Text, nullable=False),
+    Index("lessons_skill", "owner", "skill"),
+    Index("lessons_text", "owner", "text"),
+    sqlite_autoincrement=True,
 )

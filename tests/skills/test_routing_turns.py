@@ -50,20 +50,22 @@ async def test_a_pipeline_follows_next_skill_five_deep_with_one_reply(bot):
         write_skill(bot.workspace, f"stage{n}", f"Tax form {n}", next_skill=f"stage{n + 1}")
     bot.model.script(lambda request: "did " + request.prompt.messages[-1].text.split("RULE-")[1][:6])
     await bot.say("What hydration should my sourdough bread starter have?")
-    assert [reply.text for reply in bot.channel.sent] == ["\n\n".join(f"did stage{n}" for n in range(6))]
+    (reply,) = bot.channel.sent
+    assert reply.text.startswith("\n\n".join(f"did stage{n}" for n in range(6)))
+    assert "at most 5 hand-overs" in reply.text
 
 
-@pytest.mark.parametrize(("following", "stages"), [("missing", 2), ("first", 2)])
-async def test_a_cycle_or_a_missing_skill_ends_the_pipeline(bot, following, stages):
+@pytest.mark.parametrize(("following", "cause"), [("absent", "missing"), ("first", "cycle")])
+async def test_a_cycle_or_a_missing_skill_ends_the_pipeline(bot, following, cause):
     write_skill(bot.workspace, "first", "Sourdough bread baking: starters, hydration", next_skill="second")
     write_skill(bot.workspace, "second", "Tax forms", next_skill=following)
-    await bot.say("What hydration should my sourdough bread starter have?")
-    assert len(bot.model.turns) == stages
+    assert cause in (await bot.say("What hydration should my sourdough bread starter have?")).text
+    assert len(bot.model.turns) == 2
 
 
 async def test_the_bundled_skills_route_and_can_be_shadowed(start):
     bot = await start(BOT_SKILLS_BUILTIN_ENABLED=True)
     write_skill(bot.workspace, "translate", "Translates text into French, German or any language")
     index = bot.container.skill_index()
-    assert (await index.search("Please review my pull request")).candidates[0].name == "code-review"
-    assert (await bot.container.library().skills())["translate"].body == "RULE-translate"
+    assert (await index.search("Please review my pull request", "owner")).candidates[0].name == "code-review"
+    assert (await bot.container.library().skills())["translate"].bundled is False

@@ -1,0 +1,31 @@
+"""Turning text into vectors, and keeping those."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+
+
+class Encoder(Protocol):
+    @property
+    def name(self) -> str:
+        """Identifies the model. Vectors made under different names cannot be compared."""
+
+    async def encode(self, texts: Sequence[str]) -> Vectors:
+        """One row of unit length for each text. Raises a GolemError while the model is not at hand.
+
+        A single text is taken for a query: it overtakes longer lists, and is remembered for a while.
+        """
+
+
+class VectorCache(Protocol):
+    """It never fails: what cannot be read is missing, and what cannot be written is dropped."""
+
+    async def get(self, encoder: str, texts: Sequence[str]) -> dict[str, Vectors]:
+        """The vectors of those texts that it has."""
+
+    async def put(self, encoder: str, vectors: Mapping[str, Vectors]) -> None: ...
