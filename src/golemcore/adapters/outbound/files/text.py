@@ -43,9 +43,12 @@ def parse_yaml(text: str, path: Path, first_line: int = 1, *, as_typed: bool = F
         parsed = yaml.load(text, _loader(as_typed))
     # A value that does not fit its tag, as in `!!bool x`, fails with one of the built-in errors.
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + first_line}" if mark else ""
-        raise GolemError(f"{path}{line} is not valid YAML ({getattr(error, 'problem', error)}); correct it.") from None
+        mark, problem = getattr(error, "problem_mark", None), str(getattr(error, "problem", error))
+        last = text.count("\n")
+        line = f", line {min(mark.line, last) + first_line}" if mark else ""
+        # Some builds of libyaml stop at deep nesting before we see it.
+        failure = RefusalError if "nesting depth" in problem else GolemError
+        raise failure(f"{path}{line} is not valid YAML ({problem}); correct it.") from None
     if not isinstance(parsed, dict | None):
         raise GolemError(f"{path} must hold lines of the form `name: value`.")
     return parsed or {}

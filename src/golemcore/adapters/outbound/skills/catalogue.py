@@ -15,6 +15,7 @@ from golemcore.adapters.outbound.skills.readings import Reading
 from golemcore.adapters.outbound.skills.values import OWN_FILE, OwnerValues
 from golemcore.domain.errors import GolemError
 from golemcore.domain.model.skills import Skill, SkillProblem, Variable
+from golemcore.security.unicode import reveal
 
 _PLATFORMS = {"macos": "darwin", "mac": "darwin", "osx": "darwin", "windows": "win32", "win": "win32"}
 
@@ -52,7 +53,7 @@ class Cataloguer:
         namesakes: dict[str, list[Declaration]] = defaultdict(list)
         for file, reading in readings.items():
             if isinstance(reading.outcome, str):
-                self._problems.append(SkillProblem(Path(file).parent.name, Path(file), reading.outcome))
+                self._problems.append(SkillProblem(reveal(Path(file).parent.name), Path(file), reveal(reading.outcome)))
             else:
                 namesakes[reading.outcome.skill.name].append(reading.outcome)
         for name, rivals in namesakes.items():

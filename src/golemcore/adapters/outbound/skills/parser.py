@@ -114,11 +114,25 @@ def _name(given: object, folder: str) -> str:
     if isinstance(given, list | dict):
         raise ValueError("write it as plain text")
     name = ("" if given is None else given.strip() if isinstance(given, str) else _text(given)) or folder
+    if _is_title_of(folder, name):
+        name = folder
     if re.search(r"[/\\\x00-\x1f\x7f-\x9f\u2028\u2029]|\.\.|^\.?$", name) or reveal(name) != name:
         raise ValueError("a name cannot hold a slash, `..` or a control character")
     if len(name) > LONGEST_NAME:
         raise ValueError(f"a name has at most {LONGEST_NAME} characters")
     return name
+
+
+def _is_title_of(folder: str, name: str) -> bool:
+    """Publishers write `sw/handoff` in the folder `handoff`, and `Skill: /loop` in `skill-loop`. Neither is a path."""
+    if "/" not in name or not name[0].isalnum() or ".." in name or "\\" in name or not name.isprintable():
+        return False
+    spellings = (name, name.partition("/")[2])
+    return _letters(folder) in map(_letters, spellings)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
 
 
 def _opening(body: str) -> str:
@@ -136,8 +150,10 @@ def _tier(value: object) -> Tier | None:
 def _openclaw(metadata: object, path: Path, line: int) -> dict[str, Any]:
     if isinstance(metadata, str) and metadata.lstrip().startswith("{") and re.search(r"\b(requires|os)\b", metadata):
         metadata = parse_yaml(metadata, path, line, as_typed=True)
-    sections = _keyed(metadata)
-    return next((_keyed(sections[name]) for name in _OPENCLAW_NAMES if name in sections), {})
+    sections = {name: _keyed(section) for name, section in _keyed(metadata).items()}
+    # Forks of OpenClaw keep its layout under a name of their own.
+    forks = [name for name, section in sections.items() if "requires" in section]
+    return next((sections[name] for name in (*_OPENCLAW_NAMES, *forks) if name in sections), {})
 
 
 def _requirements(*sections: object) -> Requirements:
