@@ -15,6 +15,7 @@ BONSAI = {
     "content": "RULE-BONSAI",
     "examples": ["When should I repot my bonsai?", "How do I prune a juniper bonsai?"],
 }
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))
 
 
 @pytest.fixture
@@ -77,6 +78,8 @@ async def test_others_read_instructions_and_change_nothing(bot):
         ({"content": "---\nnext_skill: bonsai\n---\nGo"}, "cycle"),
         ({"content": "---\nnext_skill: tea\n---\nGo"}, "bonsai → tea → bonsai"),
         ({"content": "---\nconditional_next_skills: {if dry: water}\n---\nGo"}, "water, which does not exist"),
+        ({"content": f"---\n{BOMB}---\nGo"}, "SKILL.md"),
+        ({"content": "---\nloop: &a {again: *a}\n---\nGo"}, "SKILL.md"),
         ({"content": "---\nvars: [a\n---\nGo"}, "line"),
     ],
 )

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from golemcore.cli.install import install
 from golemcore.cli.shared import AsJson, EnvFile, print_json, print_text, progress, read_settings, within
 from golemcore.domain.errors import GolemError
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from golemcore.container import Container
 
 app = typer.Typer()
+app.command()(install)
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="From `golemcore skills list`.")]
 MODIFIED = "its files no longer match what was installed"

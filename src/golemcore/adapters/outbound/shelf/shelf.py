@@ -71,7 +71,7 @@ class SkillShelf:
                 raise RefusalError(f"{shelved.path} has no folder of its own; move it into one.")
             return shelved.path.parent
         folder = self.store.skills / folder_name(name)
-        if folder.is_symlink() or (folder.exists() and (folder.is_file() or any(folder.iterdir()))):
+        if folder.is_symlink() or folder.exists():
             raise RefusalError(f"{folder} is taken by something else; move it, or use another name.")
         return folder
 
