@@ -1,59 +1,79 @@
-"""Embedding search over the skills."""
+"""Searches the skills by meaning and by words, with each owner's lessons laid over them."""
 
 import asyncio
-from collections.abc import Mapping
-from dataclasses import dataclass
+import logging
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from golemcore.domain.model.skills import Candidate, Skill
-from golemcore.domain.ports.models import Encoder
-from golemcore.domain.ports.skills import SkillLibrary
+from golemcore.domain.errors import GolemError
+from golemcore.domain.model.skills import Search, Skill
+from golemcore.domain.ports.embedding import Encoder, VectorCache
+from golemcore.domain.ports.skills import LessonStore, SkillLibrary
 
 if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+    from golemcore.routing.tables import Tables
 
-CANDIDATES = 10
-UNRELATED, CLEAR_MATCH, CLEAR_LEAD = 0.2, 0.55, 0.12
+log = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class Search:
-    candidates: tuple[Candidate, ...]
-    skill: str | None
-    sure: bool
+LONGEST_QUERY = 2000
+PATIENCE, RETRY_AFTER = 4, 30
+PROBE = "hi"
 
 
 class SkillIndex:
-    def __init__(self, library: SkillLibrary, encoder: Encoder) -> None:
+    def __init__(self, library: SkillLibrary, encoder: Encoder, lessons: LessonStore, vectors: VectorCache) -> None:
         self._library = library
         self._encoder = encoder
-        self._indexed: Mapping[str, Skill] = {}
-        self._vectors: dict[Skill, NDArray[np.float32]] = {}
-        self._lock = asyncio.Lock()
+        self._lessons = lessons
+        self._vectors = vectors
+        self._tables: Tables | None = None
+        self._retry_at = 0.0
 
-    async def search(self, text: str) -> Search:
-        skills = await self.refresh()
+    async def search(self, text: str, owner: str) -> Search:
+        skills, text = await self._library.skills(), text[:LONGEST_QUERY]
         if not skills:
             return Search((), None, sure=True)
-        (query,) = await self._encoder.encode([text])
-        scores = (Candidate(skill.name, float(vector @ query)) for skill, vector in self._vectors.items())
-        best, *others = sorted(scores, key=lambda candidate: -candidate.score)[:CANDIDATES]
-        if best.score < UNRELATED:
-            return Search((best, *others), None, sure=True)
-        lead = best.score - (others[0].score if others else 0)
-        return Search((best, *others), best.name, sure=best.score >= CLEAR_MATCH and lead >= CLEAR_LEAD)
+        if time.monotonic() >= self._retry_at:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(PATIENCE):
+                    if search := await self._by_meaning(text, owner, skills):
+                        return search
+        return await (await self._opened()).by_words(text, skills)
 
-    async def refresh(self) -> Mapping[str, Skill]:
-        async with self._lock:
-            skills = await self._library.skills()
-            if skills is not self._indexed:
-                self._vectors = {skill: await self._vector(skill) for skill in skills.values()}
-                self._indexed = skills
-            return skills
+    async def ready(self, owner: str, progress: Callable[[int, int], None]) -> None:
+        """Wait until the skills and the owner's lessons are indexed. Raises the encoder's error."""
+        while skills := await self._library.skills():
+            (probe,) = await self._encoder.encode([PROBE])
+            if await (await self._opened()).layers(skills, owner, await self._lessons.of(owner), len(probe), progress):
+                self._retry_at = 0.0
+                return
 
-    async def _vector(self, skill: Skill) -> "NDArray[np.float32]":
-        if skill in self._vectors:
-            return self._vectors[skill]
-        centre = (await self._encoder.encode([f"{skill.name}: {skill.description}", *skill.examples])).mean(axis=0)
-        return centre / (centre @ centre) ** 0.5  # type: ignore[no-any-return]
+    async def close(self) -> None:
+        if self._tables:
+            await self._tables.close()
+
+    async def _by_meaning(self, text: str, owner: str, skills: Mapping[str, Skill]) -> Search | None:
+        lessons = await self._lessons.of(owner)
+        try:
+            (query,) = await self._encoder.encode([text])
+            layers = await (await self._opened()).layers(skills, owner, lessons, len(query))
+        except GolemError as error:
+            self._retry_at = time.monotonic() + RETRY_AFTER
+            log.warning("Skill search goes by words alone for now. %s", error)
+            return None
+        return layers.search(text, query) if layers else None
+
+    async def _opened(self) -> "Tables":
+        if not self._tables:
+            tables = await asyncio.to_thread(_import_tables)
+            self._tables = self._tables or tables(self._encoder, self._vectors)
+        return self._tables
+
+
+def _import_tables() -> "type[Tables]":
+    """It brings in numpy, which takes too long for the event loop."""
+    from golemcore.routing.tables import Tables
+
+    return Tables

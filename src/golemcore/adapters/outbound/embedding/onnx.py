@@ -1,81 +1,106 @@
 """all-MiniLM-L6-v2 on onnxruntime: a few milliseconds a message, without PyTorch."""
 
-import asyncio
 import os
-import time
+import platform
+import tempfile
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from golemcore.adapters.threads import detached, finished
+from golemcore.adapters.outbound.embedding.base import unit_rows
+from golemcore.adapters.outbound.embedding.local import LocalEncoder
 from golemcore.domain.errors import GolemError
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+from golemcore.domain.ports.embedding import Vectors
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-LONGEST_INPUT = 256
-RETRY_DOWNLOAD_AFTER = 300
+MOST_TOKENS = 256
+BATCH = 2
+GRAPH, WEIGHTS = "model.onnx", "weights.bin"
 
 
-class OnnxEncoder:
+class OnnxEncoder(LocalEncoder):
     def __init__(self) -> None:
-        self._model: Future[_Model] | None = None
-        self._tried_at = 0.0
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="encoder")
-
-    def load(self) -> "Future[_Model]":
-        """Start loading in the background, if that has not begun."""
-        failed = self._model and self._model.done() and self._model.exception()
-        if not self._model or (failed and time.monotonic() - self._tried_at > RETRY_DOWNLOAD_AFTER):
-            self._model, self._tried_at = detached(_Model), time.monotonic()
-        return self._model
-
-    async def encode(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        model = await finished(self.load())
-        return await asyncio.get_running_loop().run_in_executor(self._thread, model.encode, texts)
+        super().__init__(f"{REPOSITORY}:int8", BATCH, _MiniLm)
 
 
-class _Model:
+class _MiniLm:
     def __init__(self) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(_file("tokenizer.json"))
+        vocabulary, model = _hub_file("tokenizer.json"), _hub_file("onnx/model_quantized.onnx")
+        try:
+            self._tokenizer = Tokenizer.from_file(str(vocabulary))
+            self._session = _quick_session(model)
+        except Exception as error:
+            raise GolemError(
+                f"The embedding model could not be loaded; delete {vocabulary.parents[2]} to download it again."
+            ) from error
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(LONGEST_INPUT)
-        options = onnxruntime.SessionOptions()
-        # One short text at a time gains nothing from more threads or from an arena, which only grows.
-        options.intra_op_num_threads = 1
-        options.enable_cpu_mem_arena = False
-        options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(_file("onnx/model_quantized.onnx"), options)
+        self._tokenizer.enable_truncation(MOST_TOKENS)
 
-    def encode(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+    def __call__(self, texts: Sequence[str]) -> Vectors:
+        # An int8 model scales each batch as a whole, so a text's vector would depend on its neighbours.
+        return unit_rows([self._mean_of_tokens(text) for text in texts])
+
+    def _mean_of_tokens(self, text: str) -> Any:
         import numpy as np
 
-        vectors = []
-        # An int8 model scales each batch as a whole, so a text's vector would depend on its neighbours.
-        for text in texts:
-            ids = np.array([self._tokenizer.encode(text[: 8 * LONGEST_INPUT]).ids], np.int64)
-            inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-            mean = self._session.run(None, inputs)[0][0].mean(axis=0)
-            vectors.append(mean / np.linalg.norm(mean))
-        return np.array(vectors, np.float32)
+        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return self._session.run(None, inputs)[0][0].mean(axis=0)
 
 
-def _file(name: str) -> str:
+def _quick_session(model: Path) -> Any:
+    """An optimised copy opens in a third of the time, and its table of words is mapped instead of read."""
+    import onnxruntime
+
+    made_for = f"{model.parents[1].name[:12]}-{onnxruntime.__version__}-{platform.machine()}"
+    folder = _hub_home() / "assets" / "golemcore" / made_for
+    # onnxruntime's errors share no base class. The original serves where the copy can be neither read nor written.
+    with suppress(Exception):
+        return _session(folder / GRAPH, optimised=True)
+    with suppress(Exception):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as draft:
+            _session(model, save_as=Path(draft, GRAPH))
+            for name in (WEIGHTS, GRAPH):
+                Path(draft, name).replace(folder / name)
+        return _session(folder / GRAPH, optimised=True)
+    return _session(model)
+
+
+def _session(model: Path, *, optimised: bool = False, save_as: Path | None = None) -> Any:
+    import onnxruntime
+
+    options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
+    # The level above this one would tie the copy to this processor.
+    options.graph_optimization_level = levels.ORT_DISABLE_ALL if optimised else levels.ORT_ENABLE_EXTENDED
+    # One short text at a time gains nothing from more threads or from an arena, which only grows.
+    options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False
+    options.enable_mem_pattern = False
+    options.log_severity_level = 4
+    if save_as:
+        options.optimized_model_filepath = str(save_as)
+        options.add_session_config_entry("session.optimized_model_external_initializers_file_name", WEIGHTS)
+    return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+
+
+def _hub_home() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
+    return Path(os.environ.get("HF_HOME") or default).expanduser()
+
+
+def _hub_file(name: str) -> Path:
     """Look in the hub's cache first, by its documented layout, because importing its client costs 150 ms."""
-    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    cache = Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
+    cache = Path(os.environ.get("HF_HUB_CACHE") or _hub_home() / "hub").expanduser()
     if cached := sorted(cache.glob(f"models--{REPOSITORY.replace('/', '--')}/snapshots/*/{name}")):
-        return str(cached[0])
+        return cached[0]
     from huggingface_hub import hf_hub_download
 
     try:
-        return hf_hub_download(REPOSITORY, name, cache_dir=cache)
+        return Path(hf_hub_download(REPOSITORY, name, cache_dir=cache))
     except Exception as error:
         raise GolemError(
             f"The embedding model {REPOSITORY} could not be downloaded ({type(error).__name__}); check the network."

@@ -1,0 +1,52 @@
+"""What all encoders share: recent queries are remembered, and bulk work gives way to them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from golemcore.domain.ports.embedding import Vectors
+
+RECENT_QUERIES = 32
+LONGEST_TEXT = 2000
+
+
+class BatchingEncoder(ABC):
+    def __init__(self, name: str, batch: int) -> None:
+        self.name = name
+        self._batch = batch
+        self._recent: dict[str, Vectors] = {}
+
+    def load(self) -> object:
+        """Get ready in the background, where there is anything to load."""
+        return None
+
+    async def close(self) -> None:
+        self._recent.clear()
+
+    async def encode(self, texts: Sequence[str]) -> Vectors:
+        # Half of a surrogate pair can be neither tokenised nor sent, and providers refuse an empty text.
+        texts = [text[:LONGEST_TEXT].encode(errors="replace").decode().strip() or "." for text in texts]
+        if len(texts) == 1:
+            return await self._query(texts[0])
+        # One batch is under way at a time, so a query waits for no more than that.
+        batches = [await self._embed(texts[at : at + self._batch]) for at in range(0, len(texts), self._batch)]
+        import numpy as np
+
+        return np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
+
+    async def _query(self, text: str) -> Vectors:
+        known = self._recent.pop(text, None)
+        row = self._recent[text] = await self._embed([text]) if known is None else known
+        if len(self._recent) > RECENT_QUERIES:
+            del self._recent[next(iter(self._recent))]
+        return row.copy()
+
+    @abstractmethod
+    async def _embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+def unit_rows(rows: object) -> Vectors:
+    import numpy as np
+
+    matrix = np.array(rows, np.float32)
+    matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-9)
+    return matrix

@@ -1,0 +1,92 @@
+"""What search knows of each answer: a skill, or None for "no skill"."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from golemcore.domain.model.skills import Lesson, Skill, Teacher
+from golemcore.domain.ports.embedding import Vectors
+from golemcore.routing.lexicon import Bag, Lexicon
+from golemcore.routing.small_talk import SMALL_TALK
+from golemcore.routing.space import Space, unit
+
+LONGEST_TEXT, MOST_SENTENCES, MOST_EXAMPLES = 1000, 6, 32
+GUESS_WEIGHT = 0.5
+
+_NAME_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|(?<=[。！？])")
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Everything that speaks for one answer."""
+
+    skill: Skill | None
+    lessons: tuple[Lesson, ...] = ()
+
+    def texts(self) -> dict[str, float]:
+        """Each with its weight."""
+        taught = {lesson.text: 1 if lesson.teacher is Teacher.PERSON else GUESS_WEIGHT for lesson in self.lessons}
+        return taught | dict.fromkeys(_texts(self.skill) if self.skill else SMALL_TALK, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    source: Source
+    bag: Bag
+    space: Space | None = None
+    vectors: NDArray[np.float16] | None = None
+    """A row for each of the source's texts."""
+    weights: "Vectors | None" = None
+
+    @classmethod
+    def of(cls, source: Source) -> "Profile":
+        return cls(source, Bag.of(source.texts()))
+
+    def embedded(self, space: Space, vectors: Mapping[str, Vectors]) -> "Profile":
+        texts = self.source.texts()
+        rows = np.array([vectors[text] for text in texts], np.float16)
+        return replace(self, space=space, vectors=rows, weights=np.fromiter(texts.values(), np.float32))
+
+    def known(self) -> dict[str, Vectors]:
+        if self.vectors is None:
+            return {}
+        return dict(zip(self.source.texts(), self.vectors.astype(np.float32), strict=True))
+
+    def centroid(self) -> Vectors:
+        assert self.vectors is not None and self.weights is not None
+        return self.weights @ self.vectors.astype(np.float32)
+
+    def closeness(self, query: Vectors) -> Vectors:
+        """Of each text, by its weight."""
+        assert self.vectors is not None and self.weights is not None
+        return self.vectors.astype(np.float32) @ query * self.weights
+
+    def guesses_within(self, query: Vectors, cosine: float) -> int:
+        return int(((self.weights == GUESS_WEIGHT) & (self.closeness(query) >= GUESS_WEIGHT * cosine)).sum())
+
+
+class Table:
+    """Profiles side by side, so that one product scores them all."""
+
+    def __init__(self, profiles: Mapping[str | None, Profile]) -> None:
+        self.answers = list(profiles)
+        self.rows = {answer: row for row, answer in enumerate(profiles)}
+        self.profiles = list(profiles.values())
+        self.lexicon = Lexicon([profile.bag for profile in self.profiles])
+        self.centroids: Vectors | None = None
+
+    def embed(self, profiles: Mapping[str | None, Profile]) -> None:
+        self.profiles = [profiles[answer] for answer in self.answers]
+        self.centroids = unit(np.array([profile.centroid() for profile in self.profiles]))
+
+
+def _texts(skill: Skill) -> list[str]:
+    name, description = _NAME_BREAK.sub(" ", skill.name).strip(), skill.description[:LONGEST_TEXT].strip()
+    sentences = islice(_SENTENCE_BREAK.split(description), MOST_SENTENCES)
+    texts = [f"{name}: {description}", name, *sentences, ", ".join(skill.tags), *skill.examples[:MOST_EXAMPLES]]
+    return [text[:LONGEST_TEXT] for text in texts if text.strip()]
