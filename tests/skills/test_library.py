@@ -222,15 +222,16 @@ async def test_a_large_library_keeps_nobody_waiting_and_still_follows_edits(tmp_
     monkeypatch.setattr(library, "POLL_SECONDS", 0.01)
     for number in range(9):
         write_skill(tmp_path, f"s{number}", "x")
+    write_skill(tmp_path / "bundled", "bundled", "x")
     gate, read = threading.Event(), readings.read_enclosed
     monkeypatch.setattr(readings, "read_enclosed", lambda p: (p.parent.name != "s8" or gate.wait(20)) and read(p))
     folders = open_library()
-    assert 0 < len(await folders.skills()) < 9
+    assert list(await folders.skills()) == ["bundled"]
     gate.set()
-    assert len(await folders.refresh()) == 9
+    assert len(await folders.refresh()) == 10
     write_skill(tmp_path, "new", "x")
     await until(lambda: "new" in folders._scanner.catalogue.skills)
     shutil.rmtree(tmp_path / "skills")
-    assert await folders.refresh() == {}
+    assert list(await folders.refresh()) == ["bundled"]
     write_skill(tmp_path, "only", "x")
-    assert list(await folders.skills()) == ["only"]
+    assert list(await folders.skills()) == ["bundled", "only"]

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -34,7 +35,7 @@ class SkillRoot:
         self._unsaved = False
         self.readings: dict[str, Reading] = {}
 
-    def scan(self, on_folder: Callable[[], None]) -> dict[str, Stamp]:
+    def scan(self, on_folder: Callable[[], None], on_file: Callable[[], None]) -> dict[str, Stamp]:
         """Brings `readings` up to date, and returns the paths in which any later change will show."""
         watched: dict[str, Stamp] = {}
 
@@ -42,15 +43,16 @@ class SkillRoot:
             on_folder()
             watched[folder] = settled_stamp(folder)
 
-        found = []
-        for file in walk(self._root, before_listing):
-            # The walk has just listed this folder, and only the file matters in it from now on.
-            if len(watched) > 1:
-                watched.popitem()
+        # Listing comes first, so that a large library is known as such before any time goes into parsing.
+        found = list(walk(self._root, before_listing))
+        for file in found:
+            on_file()
+            # In a skill's folder only the file matters, which halves the cost of looking for changes.
+            if (folder := file.rpartition(os.sep)[0]) != str(self._root):
+                watched.pop(folder, None)
             watched[file] = now = settled_stamp(file)
             if now == UNSETTLED or file not in self.readings or self.readings[file].stamp != now:
                 self.readings[file], self._unsaved = self._read(Path(file), now), True
-            found.append(file)
         self._unsaved |= len(found) != len(self.readings)
         self.readings = {file: self.readings[file] for file in found}
         return watched
@@ -72,9 +74,10 @@ class SkillRoot:
     def load(self) -> None:
         """A cache that is missing, damaged or from another version of the parser only costs a parse."""
         try:
-            with self._cache.open(encoding="utf-8") as lines:
-                if lines.readline().strip() == _parser_version():
-                    self.readings = {file: _reading(file, *rest) for file, *rest in map(json.loads, lines)}
+            # A line for each skill, as one call of the JSON decoder for them all would hold up the event loop.
+            version, *lines = self._cache.read_text("utf-8").splitlines()
+            if version == _parser_version():
+                self.readings = {file: _reading(file, *rest) for file, *rest in map(json.loads, lines)}
         except (OSError, ValueError, TypeError, LookupError, AttributeError) as error:
             log.debug("The skill cache %s is not used: %r", self._cache, error)
 

@@ -39,21 +39,26 @@ class Scanner:
         folders = itertools.count()
 
         def on_folder() -> None:
-            if self.stopping.is_set():
-                raise _StoppedError
+            self._stop_if_asked()
             if next(folders) == MOST_ORDINARY_FOLDERS and not self.is_large:
                 self._publish()
                 self.is_large = True
                 on_large()
 
         try:
-            watched = {path: known for root in self._roots for path, known in root.scan(on_folder).items()}
+            watched: dict[str, Stamp] = {}
+            for root in self._roots:
+                watched |= root.scan(on_folder, self._stop_if_asked)
             self.watched = watched | self._publish()
             self.is_large = next(folders) > MOST_ORDINARY_FOLDERS
         except _StoppedError:
             pass  # What was parsed is saved all the same, so that short runs also make headway.
         for root in self._roots:
             root.save()
+
+    def _stop_if_asked(self) -> None:
+        if self.stopping.is_set():
+            raise _StoppedError
 
     def _publish(self) -> dict[str, Stamp]:
         cataloguer = Cataloguer(self._shared_file, self._environment)
