@@ -1,0 +1,44 @@
+"""The encoder as recall needs it: when it fails or is slow, there is no vector, and words have to do."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from golemcore.domain.errors import GolemError
+from golemcore.domain.ports.clock import Clock
+from golemcore.domain.ports.embedding import Encoder, Vectors
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 2
+REST = timedelta(seconds=30)
+
+
+class Meaning:
+    def __init__(self, encoder: Encoder, clock: Clock) -> None:
+        self._encoder = encoder
+        self._clock = clock
+        self._failed_at: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return self._encoder.name
+
+    async def of(self, texts: Sequence[str], patience: float | None = None) -> "Vectors | None":
+        try:
+            async with asyncio.timeout(patience):
+                vectors = await self._encoder.encode(texts)
+        except (GolemError, TimeoutError) as error:
+            if not self._failed_at:
+                log.warning("Recall goes by words alone for now: %s", str(error) or "the encoder is slow.")
+            self._failed_at = self._clock.now()
+            return None
+        self._failed_at = None
+        return vectors
+
+    async def promptly(self, texts: Sequence[str]) -> "Vectors | None":
+        """For someone who waits. An encoder that has just failed is not waited for again."""
+        if self._failed_at and self._clock.now() - self._failed_at < REST:
+            return None
+        return await self.of(texts, PATIENCE)
