@@ -94,7 +94,7 @@ def unpack(packed: bytes, count: int) -> NDArray[np.int8]:
     return np.frombuffer(packed, np.int8).reshape(count, -1)
 
 
-def _signs(vectors: NDArray[np.int8] | Vectors) -> NDArray[np.uint64]:
+def _signs(vectors: NDArray[np.int8 | np.float32]) -> NDArray[np.uint64]:
     """A column for each vector, so that a comparison runs along whole rows."""
     bits = np.packbits(vectors > 0, axis=1)
     words = np.zeros((len(bits), -(-bits.shape[1] // 8)), np.uint64)
