@@ -22,6 +22,7 @@ from golemcore.adapters.outbound.embedding.choice import encoder_for
 from golemcore.adapters.outbound.files.notes import NoteFiles
 from golemcore.adapters.outbound.files.prompts import PromptFolder
 from golemcore.adapters.outbound.files.workspace import Workspace, bundled
+from golemcore.adapters.outbound.knowledge.base import KnowledgeBase
 from golemcore.adapters.outbound.llm.catalog import Catalog
 from golemcore.adapters.outbound.llm.direct import DirectTransport
 from golemcore.adapters.outbound.llm.endpoints import Endpoints
@@ -30,12 +31,14 @@ from golemcore.adapters.outbound.llm.litellm import LiteLlmTransport
 from golemcore.adapters.outbound.llm.local.server import LocalServer
 from golemcore.adapters.outbound.llm.table import ModelTable
 from golemcore.adapters.outbound.mcp.connections import McpConnections
-from golemcore.adapters.outbound.recall import FullTextRecall
+from golemcore.adapters.outbound.recall.index import RecallIndex
 from golemcore.adapters.outbound.sandbox.runner import ProcessSandbox
 from golemcore.adapters.outbound.shelf.shelf import SkillShelf
 from golemcore.adapters.outbound.skills.library import SkillFolders
 from golemcore.adapters.outbound.storage.audit import SqlAuditLog
 from golemcore.adapters.outbound.storage.database import Database
+from golemcore.adapters.outbound.storage.erasure import SqlErasure
+from golemcore.adapters.outbound.storage.history import SqlHistory
 from golemcore.adapters.outbound.storage.inbox import SqlInbox
 from golemcore.adapters.outbound.storage.journal import SqlJournal
 from golemcore.adapters.outbound.storage.ledger import SqlLedger
@@ -47,19 +50,23 @@ from golemcore.adapters.outbound.storage.questions import SqlQuestions
 from golemcore.adapters.outbound.web.client import WebClient
 from golemcore.adapters.outbound.web.search import WebSearch
 from golemcore.adapters.outbound.web.weather import OpenMeteo
-from golemcore.domain.briefings import MemoryBriefing, TimeBriefing
+from golemcore.domain.aftercare import Aftercare
 from golemcore.domain.caller import ModelCaller
 from golemcore.domain.commands import approvals, reports
 from golemcore.domain.commands import conversation as conversation_commands
+from golemcore.domain.commands import memory as memory_commands
 from golemcore.domain.commands import preferences as preference_commands
 from golemcore.domain.commands import skills as skill_commands
 from golemcore.domain.commands.registry import Commands, command
 from golemcore.domain.commands.why import why
 from golemcore.domain.compaction import Compactor
+from golemcore.domain.compaction_plan import CompactionPlan
 from golemcore.domain.conversations import Conversations
 from golemcore.domain.courier import Courier
 from golemcore.domain.events import Events
+from golemcore.domain.forgetting import Forgetting
 from golemcore.domain.loop import AgentLoop
+from golemcore.domain.memory_briefing import MemoryBriefing
 from golemcore.domain.messenger import Messenger
 from golemcore.domain.ports.channels import Service
 from golemcore.domain.prompt import PromptBuilder
@@ -79,6 +86,7 @@ from golemcore.domain.systems.response_routing import ResponseRoutingSystem
 from golemcore.domain.systems.skill_pipeline import SkillPipelineSystem
 from golemcore.domain.systems.skill_routing import SkillRoutingSystem
 from golemcore.domain.systems.tool_execution import ToolExecutionSystem
+from golemcore.domain.time_briefing import TimeBriefing
 from golemcore.domain.tools import Toolbox
 from golemcore.domain.variables import SkillVariables
 from golemcore.domain.windows import Windows
@@ -101,6 +109,8 @@ from golemcore.security.secrets import Secrets
 from golemcore.security.unicode import reveal
 from golemcore.settings import Settings
 from golemcore.tools import browse, filesystem, shell, skill_management
+from golemcore.tools import knowledge as knowledge_tool
+from golemcore.tools import memory as memory_tool
 from golemcore.tools.ask import ask
 from golemcore.tools.briefing import ToolBriefing
 from golemcore.tools.datetime import datetime_
@@ -223,13 +233,17 @@ class Container(DeclarativeContainer):
 
     # Memory
     prompt_files = Singleton(PromptFolder, _in_workspace.call("prompts"), _of.agent.bot_name)
-    notes = Singleton(NoteFiles, _in_workspace.call("memory"))
-    recall = Singleton(FullTextRecall, _in_cache.call("recall.db"), journal, clock)
+    files = Singleton(SafeFiles, _in_workspace.call("undo"), _in_workspace.call("outgoing"), clock)
+    notes = Singleton(NoteFiles, workspace)
+    history = Singleton(SqlHistory, database)
+    recall = Singleton(RecallIndex, _in_cache.call("recall"), history, encoder, clock)
+    knowledge = Singleton(KnowledgeBase, workspace, _of.memory, history, encoder, caller, catalog, clock)
+    forgetting = Singleton(Forgetting, Factory(SqlErasure, database), notes, recall, knowledge, files)
+    keeper = Singleton(memory_tool.Keeper, notes, recall, knowledge, forgetting, policy, recorder, clock)
     compactor = Singleton(Compactor, caller, catalog, windows, recorder)
 
     # Tools
     folders = Singleton(Folders, _of.places.sandbox, _of.mounted.mounts, grants, Call(_our_files, settings))
-    files = Singleton(SafeFiles, _in_workspace.call("undo"), _in_workspace.call("outgoing"), clock)
     results = Singleton(ResultFiles, folders, files, outside_files)
     address_guard = Singleton(AddressGuard, _of.web.private_hosts, grants)
     web = Singleton(WebClient)
@@ -276,6 +290,7 @@ class Container(DeclarativeContainer):
         ),
         Factory(FunctionTool, web_search, reads=True, search=search),
         Factory(FunctionTool, web_fetch, reads=True, web=web, guard=address_guard, policy=policy),
+        Factory(FunctionTool, memory_tool.memory, reads=memory_tool.only_reads, keeper=keeper),
         Factory(FunctionTool, datetime_, reads=True, clock=clock),
         Factory(FunctionTool, skill_transition, library=library, index=skill_index, lessons=lessons, recorder=recorder),
         Factory(FunctionTool, find_tools, toolbox=toolbox.provider),
@@ -305,7 +320,22 @@ class Container(DeclarativeContainer):
         Factory(FunctionTool, todo, recorder=recorder),
         Factory(FunctionTool, message, allowlists=List(telegram_allowlist), policy=policy, messenger=messenger),
     )
-    toolbox.add_args(everyday_tools, on_demand_tools)
+    knowledge_tools = List(
+        Factory(
+            FunctionTool,
+            knowledge_tool.knowledge,
+            reads=knowledge_tool.only_reads,
+            base=knowledge,
+            folders=folders,
+            files=files,
+            outside_files=outside_files,
+            policy=policy,
+        )
+    )
+    toolbox.add_args(
+        everyday_tools,
+        Call(lambda usual, rag, on: usual + rag * on, on_demand_tools, knowledge_tools, _of.memory.rag_enabled),
+    )
     screening = Singleton(ToolScreening, secrets, audit, results.provided.spill)
 
     # The pipeline
@@ -313,19 +343,21 @@ class Container(DeclarativeContainer):
         Factory(TimeBriefing, clock),
         Factory(SkillBriefing, library, skill_variables, questions, toolbox, windows),
         Factory(ToolBriefing, toolbox, mcp_servers, folders, credentials),
-        Factory(MemoryBriefing, notes, recall),
+        Factory(MemoryBriefing, notes, recall, knowledge, _of.memory),
     )
     builder = Singleton(PromptBuilder, prompt_files, toolbox, briefings)
+    compaction = Singleton(CompactionPlan, compactor, builder, caller, windows, recorder, clock, _of.compaction)
+    aftercare = Singleton(Aftercare, forgetting, compaction, courier)
     systems = List(
         Factory(InputSanitizationSystem, reveal, secrets, rates, _of.agent.max_input_length),
         Factory(SkillRoutingSystem, router, expects_more, steering, _of.skills),
-        Factory(AutoCompactionSystem, compactor, builder, caller, windows, clock, _of.compaction),
+        Factory(AutoCompactionSystem, compaction),
         Factory(ContextBuildingSystem, builder, caller, recorder),
         Factory(DynamicTierSystem, is_code_work, _of.models.dynamic_tier),
         Factory(LlmExecutionSystem, caller, recorder, events, _of.agent),
         Factory(ToolExecutionSystem, toolbox, screening, questions, recorder, events),
         Factory(MemoryPersistSystem, notes, clock, secrets),
-        Factory(RagIndexingSystem, recall),
+        Factory(RagIndexingSystem, recall, knowledge),
         Factory(SkillPipelineSystem, library, recorder),
         Factory(ResponseRoutingSystem, recorder, courier, events, secrets),
     )
@@ -347,6 +379,10 @@ class Container(DeclarativeContainer):
         Factory(command, preference_commands.debug, preferences=preferences),
         Factory(command, skill_commands.skills, passes_queue=True, library=library),
         Factory(command, skill_commands.set_, library=library, variables=skill_variables),
+        Factory(command, memory_commands.memory, notes=notes, history=history, recall=recall),
+        Factory(
+            command, memory_commands.forget, forgetting=forgetting, questions=questions, timeout=_of.safety.timeout
+        ),
         Factory(command, why, ledger=ledger),
         Factory(command, reports.tools, passes_queue=True, toolbox=toolbox),
         Factory(command, reports.tokens, passes_queue=True, ledger=ledger, clock=clock),
@@ -365,7 +401,7 @@ class Container(DeclarativeContainer):
     commands = Singleton(Commands, chat_commands)
 
     # Ways in
-    conversations = Singleton(Conversations, inbox, loop, commands, stops, events, clock)
+    conversations = Singleton(Conversations, inbox, loop, aftercare, commands, stops, events, clock)
     terminal = Factory(TerminalChat, conversations=conversations, questions=questions, stops=stops, workspace=workspace)
     telegram = Singleton(_telegram, _of.telegram, telegram_allowlist, conversations, courier, events, clock)
     channels = Singleton(_channels, settings, telegram.provider)

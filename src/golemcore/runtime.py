@@ -19,6 +19,8 @@ async def running(container: Container) -> AsyncIterator[Container]:
         yield container
     finally:
         await conversations.close()
+        await container.compaction().close()
+        await container.knowledge().close()
         await container.courier().close(GRACE)
         await container.mcp_client().close()
         await container.browser().close()
@@ -45,7 +47,8 @@ async def serve(container: Container, stop: asyncio.Event) -> None:
             "Another `golemcore serve` uses this workspace; stop it, or set another STORAGE_PATH."
         ) from None
     container.prompt_files().sections()
-    container.recall().catch_up()
+    for owner in await container.history().owners() if container.settings().memory.rag_enabled else ():
+        container.knowledge().catch_up(owner)
     services: list[Service] = [http, *container.channels()]
     stopping = asyncio.create_task(stop.wait())
     tasks = [asyncio.create_task(work) for work in (container.courier().watch(), *(s.run() for s in services))]

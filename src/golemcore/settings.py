@@ -77,6 +77,19 @@ class Compaction(Group):
     keep_last: int = setting("BOT_AUTO_COMPACT_KEEP_LAST_MESSAGES", 20, "Kept as they are, as far as they fit", ge=0)
 
 
+class Memory(Group):
+    """Memory"""
+
+    working: int = setting("BOT_MEMORY_WORKING_CHARACTERS", 3000, "Of `MEMORY.md`, always in view", ge=0)
+    recall: int = setting("BOT_MEMORY_RECALL_CHARACTERS", 3000, "Recalled for a message; 0 turns recall off", ge=0)
+    knowledge: int = setting("RAG_CONTEXT_CHARACTERS", 3000, "Taken from the knowledge graph for a message", ge=0)
+    rag_enabled: bool = setting("RAG_ENABLED", False, "Keep a knowledge graph, on LightRAG")
+    rag_url: WebAddress | None = setting("RAG_URL", None, "A LightRAG server; unset, it runs embedded")
+    rag_key: SecretStr | None = setting("RAG_API_KEY", None, "That server's key")
+    rag_timeout: float = setting("RAG_TIMEOUT", 2, "Seconds before a turn goes on without it", gt=0)
+    rag_batch_wait: float = setting("RAG_BATCH_WAIT", 300, "Seconds that exchanges gather before indexing", ge=0)
+
+
 class Skills(Group):
     """Skills"""
 
@@ -88,7 +101,7 @@ class Skills(Group):
     embedding_model: str | None = setting(
         "BOT_EMBEDDING_MODEL", None, "For routing and recall; unset, all-MiniLM-L6-v2 on this machine"
     )
-    index_url: WebAddress | None = setting("BOT_SKILLS_INDEX_URL", None, "The remote index for `skills search`")
+    index_url: WebAddress | None = setting("BOT_SKILLS_INDEX_URL", None, "For `skills search`; unset, skills.sh")
     classifier_model: str | None = setting(
         "BOT_ROUTER_SKILL_MATCHER_CLASSIFIER_MODEL", None, "Asked when search is not sure; unset, the fast tier's"
     )
@@ -244,6 +257,7 @@ class Settings:
     agent: Agent
     models: Models
     compaction: Compaction
+    memory: Memory
     skills: Skills
     safety: Safety
     limits: Limits

@@ -169,6 +169,7 @@ class Trial:
     async def say(self, text: str, person: str = OWNER, chat: str | None = None, *, group: bool = False) -> Outcome:
         outcome = await self.container.conversations().ask(self.message(text, person, chat, group=group))
         await self.container.courier().idle()
+        await self.container.compaction().idle()
         return outcome
 
     async def submit(self, text: str, person: str = OWNER, chat: str | None = None) -> None:

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from golemcore.domain.errors import ContextOverflowError, ModelError
@@ -97,3 +99,39 @@ async def test_an_inflated_count_does_not_compact_at_every_step(bot):
     for number in range(10):
         await bot.say(long_message(number))
     assert not summaries(bot)
+
+
+async def fill_nearly(bot, summariser):
+    """Talk until a summary is being prepared between turns."""
+    bot.model.summariser = summariser
+    for number in range(30):
+        await bot.container.conversations().ask(bot.message(long_message(number)))
+        await asyncio.sleep(0.02)
+        if summaries(bot):
+            return
+    pytest.fail("no summary was begun")
+
+
+@pytest.mark.parametrize(("meanwhile", "used"), [("hi", True), ("/new", False), ("/forget Part 0", False)])
+async def test_a_summary_is_prepared_between_turns_and_dropped_if_it_was_overtaken(start, meanwhile, used):
+    bot, release = await start(BOT_AUTO_COMPACT_MAX_CONTEXT_TOKENS=12_000), asyncio.Event()
+
+    async def slow(request):
+        await release.wait()
+        bot.model.summariser = "Facts: a later summary"
+        return "Facts: THE-SUMMARY"
+
+    await fill_nearly(bot, slow)
+    await asyncio.wait_for(bot.container.conversations().ask(bot.message(meanwhile)), 20)
+    release.set()
+    await bot.container.compaction().idle()
+    await bot.say("And now?")
+    assert ("THE-SUMMARY" in bot.model.seen) == used
+    assert "being worked on" not in bot.model.seen
+
+
+async def test_the_person_hears_once_that_a_summary_failed(start):
+    bot = await start(BOT_AUTO_COMPACT_MAX_CONTEXT_TOKENS=3000)
+    bot.model.summariser = ModelError("Down.")
+    answers = [(await bot.say(long_message(number))).text for number in range(8)]
+    assert sum("could not be summarised" in answer for answer in answers) == 1

@@ -19,7 +19,7 @@ async def never_answers(request):
 def write_skill(workspace, name, description, body=None, **header):
     path = workspace / "skills" / name / "SKILL.md"
     path.parent.mkdir(parents=True, exist_ok=True)
-    header = yaml.safe_dump({"name": name, "description": description, **header})
+    header = yaml.safe_dump({"name": name, "description": description, **header}, sort_keys=False)
     path.write_text(f"---\n{header}---\n{body or f'RULE-{name}'}\n", "utf-8")
     return path
 

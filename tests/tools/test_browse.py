@@ -6,7 +6,7 @@ import re
 import struct
 
 import pytest
-from test_browse_kit import Site, browse, entries, needs_chromium, open_pages, ref, until
+from support.browsing import Site, browse, entries, needs_chromium, open_pages, ref, until
 
 from golemcore.domain.model.questions import APPROVE
 from golemcore.security.addresses import Reach

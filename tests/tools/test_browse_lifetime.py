@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from test_browse_kit import Site, browse, needs_chromium, open_pages, ref, until
+from support.browsing import Site, browse, needs_chromium, open_pages, ref, until
 
 from golemcore.testing import call
 

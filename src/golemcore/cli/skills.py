@@ -30,8 +30,8 @@ def route(
         raise GolemError("Give either a message or --jsonl.")
 
     async def report(container: "Container") -> None:
-        from golemcore.domain.model.messages import Accepted, Incoming
-        from golemcore.domain.model.people import OWNER, Address, Conversation, Person
+        from golemcore.domain.model.people import OWNER
+        from golemcore.domain.model.turn import Turn
 
         settle_in()
         await _indexed(container)
@@ -39,10 +39,7 @@ def route(
             search = await container.skill_index().search(message, OWNER)
             skill = search.skill
             if classifier and not search.sure:
-                trial = Incoming(Conversation(Address("terminal", "skills route"), OWNER), Person(OWNER), message)
-                skill = (
-                    await container.router().route(await container.recorder().open(Accepted(0, trial)), message)
-                ).skill
+                skill = (await container.router().route(Turn.background(OWNER, "routing"), message)).skill
             if jsonl or as_json:
                 found = {"candidates": [candidate.name for candidate in search.candidates], "skill": skill}
                 print_json(found | {"sure": search.sure}, indent=None)

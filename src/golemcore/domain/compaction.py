@@ -50,18 +50,20 @@ class Compactor:
         covered = turn.transcript.until(old[-1].id)
         # Only a cut inside the running turn takes its request out of view.
         request = "\n".join(r.entry.text for r in turn.records if r.id <= old[-1].id and isinstance(r.entry, Said))
+        if turn.all(TurnEnded):
+            request = ""
         summary = Summary(
             text,
             through=old[-1].id,
             pinned=tuple(dict.fromkeys((*earlier.pinned, *_standing(said, text))))[-MOST_PINNED:],
-            request=request or (earlier.request if earlier in turn.all(Summary) else ""),
+            request=request or (earlier.request if earlier in turn.all(Summary) and not turn.all(TurnEnded) else ""),
             skill=covered.skill,
             tools=covered.tools,
             allowed=covered.allowed,
             plan=covered.plan,
-            outside=earlier.outside or any(result.outside for result in covered.all(ToolResult)),
+            outside=covered.tainted,
         )
-        await self._recorder.record(turn, summary)
+        await self._recorder.summarise(turn, summary, old)
 
     async def _summarise(self, turn: Turn, summary: str, history: str) -> str:
         choice, overflows = self._catalog.choice(Tier.FAST), 0

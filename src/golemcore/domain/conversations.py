@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Collection
 from dataclasses import replace
 
+from golemcore.domain.aftercare import Aftercare
 from golemcore.domain.commands.registry import Commands
 from golemcore.domain.errors import RefusalError
 from golemcore.domain.events import Events
@@ -22,10 +23,18 @@ Lane = tuple[Conversation, bool]
 
 class Conversations:
     def __init__(
-        self, inbox: Inbox, loop: AgentLoop, commands: Commands, stops: Stops, events: Events, clock: Clock
+        self,
+        inbox: Inbox,
+        loop: AgentLoop,
+        aftercare: Aftercare,
+        commands: Commands,
+        stops: Stops,
+        events: Events,
+        clock: Clock,
     ) -> None:
         self._inbox = inbox
         self._loop = loop
+        self._aftercare = aftercare
         self._commands = commands
         self._stops = stops
         self._events = events
@@ -82,4 +91,5 @@ class Conversations:
                 await self._loop.run(accepted, asyncio.Event(), command)
             else:
                 with self._stops.running(conversation) as stop:
-                    await self._loop.run(accepted, stop, command)
+                    turn = await self._loop.run(accepted, stop, command)
+                await self._aftercare.after(turn)

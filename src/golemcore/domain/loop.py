@@ -27,7 +27,7 @@ class AgentLoop:
         self._steering = steering
         self._events = events
 
-    async def run(self, request: Accepted, stop: asyncio.Event, instead: Work | None = None) -> None:
+    async def run(self, request: Accepted, stop: asyncio.Event, instead: Work | None = None) -> Turn:
         """Bring a message to exactly one outcome. A chat command does its own work `instead` of the model's.
 
         Cancellation and a StorageError leave the turn open in the journal, to go on later.
@@ -49,6 +49,7 @@ class AgentLoop:
             log.exception("A turn in %s met a bug", turn.conversation.key)
             turn.outcome = Outcome(Ending.FAILED, "Something went wrong on my side, and the log says what. Try again.")
         await self._run(Phase.RESPOND, turn)
+        return turn
 
     async def _converse(self, turn: Turn) -> None:
         self._events.publish(turn, Began())

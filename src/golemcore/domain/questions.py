@@ -11,7 +11,7 @@ from golemcore.domain.errors import RefusalError
 from golemcore.domain.events import Events
 from golemcore.domain.model.events import Asked
 from golemcore.domain.model.messages import Button, Reply
-from golemcore.domain.model.questions import Decision, Question
+from golemcore.domain.model.questions import APPROVE, DENY, Decision, Question
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock
 from golemcore.domain.ports.safety import Mask
@@ -48,6 +48,10 @@ class Questions:
         """A typed answer is taken out of the conversation, so that neither the model nor the journal gets it."""
         decision = await self._ask(turn, f"{turn.id} {topic}", text, choices, seconds, private=True)
         return decision.answer
+
+    async def confirm(self, turn: Turn, text: str, seconds: float) -> bool:
+        decision = await self._ask(turn, str(turn.id), text, (APPROVE, DENY), seconds, is_approval=True)
+        return decision.answer == APPROVE
 
     async def _ask(
         self,

@@ -1,6 +1,8 @@
 """The one way that a turn writes to the journal."""
 
-from golemcore.domain.model.entries import Entry, SkillChosen
+from collections.abc import Sequence
+
+from golemcore.domain.model.entries import Entry, Recorded, SkillChosen, Summary
 from golemcore.domain.model.messages import Accepted, Reply
 from golemcore.domain.model.tiers import Tier
 from golemcore.domain.model.transcript import Transcript
@@ -32,6 +34,17 @@ class Recorder:
         turn.records += records
         turn.transcript.extend(records)
         _follow_tier(turn)
+
+    async def summarise(self, turn: Turn, summary: Summary, old: Sequence[Recorded]) -> None:
+        await self._journal.add_summary(turn.conversation, turn.id, summary, [record.id for record in old])
+        await self.reload(turn)
+
+    async def reload(self, turn: Turn) -> None:
+        """Take in a summary that was written beside the turn."""
+        records = await self._journal.in_view(turn.conversation)
+        known = {record.id for record in turn.records}
+        turn.records += [record for record in records if record.turn == turn.id and record.id not in known]
+        turn.transcript = Transcript(records)
 
 
 def _follow_tier(turn: Turn) -> None:

@@ -1,7 +1,7 @@
 """/why, which explains the last turn."""
 
-from golemcore.domain.briefings import RECALL_HEADING
 from golemcore.domain.commands.reports import describe
+from golemcore.domain.memory_briefing import RECALL_HEADING
 from golemcore.domain.model.entries import Answer, Note, SkillChosen, ToolResult, TurnEnded
 from golemcore.domain.model.transcript import Transcript
 from golemcore.domain.model.turn import Turn

@@ -49,6 +49,8 @@ class Answer:
     reasoning: str = ""
     opaque: Mapping[str, Any] = field(default_factory=dict)
     """Signed or encrypted provider fields, returned to the same model exactly or not at all."""
+    outside: bool = False
+    """It was written with outside content in view."""
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,23 @@ class Summary:
 
 
 @dataclass(frozen=True)
+class Imported:
+    """A message from before golemcore, which only recall reads."""
+
+    id: str
+    speaker: str
+    text: str
+    outside: bool = False
+
+
+@dataclass(frozen=True)
+class Forget:
+    """An approved request to erase something, which is done once the turn has ended."""
+
+    words: str
+
+
+@dataclass(frozen=True)
 class Reset:
     """The model's view starts afresh from here."""
 
@@ -153,6 +172,8 @@ Entry = (
     | Plan
     | SkillChosen
     | Summary
+    | Imported
+    | Forget
     | Reset
     | TurnEnded
 )

@@ -1,13 +1,92 @@
 """What is remembered from earlier conversations."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 
 
 @dataclass(frozen=True)
 class Passage:
+    """One thing that was said."""
+
     entry: int
     """Its id in the journal."""
+    conversation: str
     at: datetime
     speaker: str
     text: str
+    outside: bool = False
+    """Outside content may have shaped it, so it is never put before the model unasked."""
+    imported_as: str | None = None
+
+
+class Source(StrEnum):
+    PERSON = "person"
+    HAND = "hand"
+    OUTSIDE = "outside"
+
+
+@dataclass(frozen=True)
+class Fact:
+    id: str
+    text: str
+    source: Source
+    day: str = ""
+    conversation: str = ""
+    turns: tuple[int, ...] = ()
+    """The turns that stated or corrected it."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A piece of the knowledge graph's sources."""
+
+    source: str
+    text: str
+    outside: bool
+
+
+@dataclass(frozen=True)
+class Wording:
+    """Finds text by a phrase, or by all of its words in any order, whatever the case and spacing."""
+
+    phrase: str
+    any_order: bool = False
+
+    def is_in(self, text: str) -> bool:
+        words, folded = self.phrase.casefold().split(), text.casefold()
+        if not words or not all(word in folded for word in words):
+            return False
+        patterns = map(re.escape, words) if self.any_order else [r"\s+".join(map(re.escape, words))]
+        # Only scripts that put spaces between words have boundaries to keep to.
+        return all(re.search(rf"(?<![0-9a-zа-я]){pattern}(?![0-9a-zа-я])", folded) for pattern in patterns)
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What to forget of one owner: some wordings and turns, or one conversation, or, with none of them, everything."""
+
+    owner: str
+    wordings: tuple[Wording, ...] = ()
+    turns: frozenset[int] = frozenset()
+    conversation: str | None = None
+
+    @property
+    def is_total(self) -> bool:
+        return not (self.wordings or self.turns or self.conversation)
+
+    def matches(self, text: str) -> bool:
+        return any(wording.is_in(text) for wording in self.wordings)
+
+    def takes(self, fact: Fact) -> bool:
+        return self.is_total or fact.conversation == self.conversation or self.matches(fact.text)
+
+
+@dataclass(frozen=True)
+class Found:
+    """The journal's part of an erasure."""
+
+    turns: frozenset[int]
+    entries: frozenset[int]
+    exchanges: int

@@ -102,7 +102,11 @@ class Transcript:
         """
         unread = {call.id for call in answer.calls} if self.open_calls and (answer := self.last(Answer)) else set()
         read = (result for result in self.all(ToolResult) if result.call_id not in unread)
-        return bool(self.summary and self.summary.outside) or any(result.outside for result in read)
+        return (
+            bool(self.summary and self.summary.outside)
+            or any(result.outside for result in read)
+            or any(answer.outside for answer in self.all(Answer))
+        )
 
     def until(self, last: int) -> "Transcript":
         """As it stood at that entry."""

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from golemcore.domain.model.entries import Recorded
 from golemcore.domain.model.llm import Prompt
-from golemcore.domain.model.messages import Accepted, Outcome
-from golemcore.domain.model.people import Conversation, Person, Preferences
+from golemcore.domain.model.messages import Accepted, Incoming, Outcome
+from golemcore.domain.model.people import Address, Conversation, Person, Preferences
 from golemcore.domain.model.skills import Route
 from golemcore.domain.model.tiers import Tier
 from golemcore.domain.model.transcript import Transcript
@@ -63,6 +63,12 @@ class Turn:
     @property
     def sender(self) -> Person:
         return self.request.message.sender
+
+    @classmethod
+    def background(cls, owner: str, purpose: str) -> "Turn":
+        """Stands for work that is done for an owner outside any turn, so that its model calls are metered too."""
+        message = Incoming(Conversation(Address("background", purpose), owner), Person(owner), "")
+        return cls(Accepted(0, message), Transcript(), Preferences(), Intake(""), system=purpose)
 
     def all(self, kind: type[E]) -> list[E]:
         return [record.entry for record in self.records if isinstance(record.entry, kind)]

@@ -1,7 +1,7 @@
 """Turning text into vectors, and keeping those."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -20,6 +20,14 @@ class Encoder(Protocol):
 
         A single text is taken for a query: it overtakes longer lists, and is remembered for a while.
         """
+
+
+@runtime_checkable
+class PhraseEncoder(Protocol):
+    """What an encoder may offer besides."""
+
+    async def encode_phrases(self, text: str) -> Vectors:
+        """The query's own row, and then one for each short run of its words, as they read in their context."""
 
 
 class VectorCache(Protocol):

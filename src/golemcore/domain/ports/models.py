@@ -1,15 +1,11 @@
 """Language models, embeddings, and the count of what they cost."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable
+from typing import Protocol
 
 from golemcore.domain.model.llm import Completion, ModelChoice, ModelInfo, ModelRequest, Usage
 from golemcore.domain.model.tiers import Tier
 from golemcore.domain.model.turn import Turn
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 OnText = Callable[[str], None]
 
@@ -31,8 +27,3 @@ class Meter(Protocol):
         """Wait for the model's rate limit, or raise an OverLimitError at a spending cap."""
 
     async def record(self, turn: Turn, model: ModelInfo, usage: Usage) -> None: ...
-
-
-class Encoder(Protocol):
-    async def encode(self, texts: Sequence[str]) -> "NDArray[np.float32]":
-        """One row of unit length for each text. Raises a GolemError while the model is not at hand."""

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal, Protocol
 
 from golemcore.domain.model.audit import AuditLine
-from golemcore.domain.model.entries import Entry, Recorded
+from golemcore.domain.model.entries import Entry, Recorded, Summary
 from golemcore.domain.model.llm import Spending, Usage
 from golemcore.domain.model.messages import Accepted, Incoming, Parcel, Reply
 from golemcore.domain.model.people import Conversation, Preferences
@@ -40,8 +40,8 @@ class Journal(Protocol):
     ) -> list[Recorded]:
         """Add entries, and in the same commit close an inbox message and put a reply in the outbox."""
 
-    async def said_since(self, entry: int, limit: int) -> list[tuple[str, Recorded]]:
-        """What people and the model said after that entry in any conversation, each with its owner."""
+    async def add_summary(self, conversation: Conversation, turn: int, summary: Summary, covers: Sequence[int]) -> bool:
+        """False, with nothing added, when a reset, another summary or an erasure came while it was being written."""
 
 
 class Outbox(Protocol):

@@ -57,6 +57,6 @@ class LlmExecutionSystem:
             text = spoken(answer.text).strip()
             if text or answer.calls:
                 ending = CUT_OFF if completion.cut_off and not answer.calls else ""
-                await self._recorder.record(turn, replace(answer, text=text + ending))
+                await self._recorder.record(turn, replace(answer, text=text + ending, outside=turn.transcript.tainted))
                 return
         turn.outcome = halted(turn, f"{choice.name} returned an empty answer three times.")

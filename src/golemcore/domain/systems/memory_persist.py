@@ -1,3 +1,4 @@
+import asyncio
 import logging
 
 from golemcore.domain.errors import GolemError
@@ -28,7 +29,8 @@ class MemoryPersistSystem:
         said, answer = " ".join(entry.text for entry in turn.all(Said)), turn.all(Answer)[-1].text
         line = f"{turn.sender.name or 'Person'}: {_gist(said)} → {_gist(self._mask(answer))}"
         try:
-            self._notes.log(turn.conversation.owner, self._clock.now(turn.preferences.timezone), line)
+            now = self._clock.now(turn.preferences.timezone)
+            await asyncio.to_thread(self._notes.log, turn.conversation.owner, now, turn.id, line)
         except GolemError as error:
             log.warning("The day's notes miss an exchange: %s", error)
 

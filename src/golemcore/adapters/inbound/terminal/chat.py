@@ -45,6 +45,8 @@ class TerminalChat:
                     if isinstance(event, Asked):
                         await self._put(event.question)
                     ending = event.outcome.ending if isinstance(event, Finished) else ending
+            # What follows a reply, such as forgetting, must be done before the program exits.
+            await self._conversations.idle()
         return ending
 
     async def _put(self, question: Question) -> None:

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DatabaseError, OperationalError
 
 from golemcore.adapters.outbound.files.workspace import Workspace
 from golemcore.adapters.outbound.storage.schema import REVISION
-from golemcore.domain.errors import StorageError
+from golemcore.domain.errors import GolemError, StorageError
 
 T = TypeVar("T")
 
@@ -27,6 +27,12 @@ class Database:
     async def run(self, work: Callable[[Connection], T]) -> T:
         """Do the work in one transaction."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work)
+
+    async def scrub(self) -> None:
+        """Empty the write-ahead log, which holds earlier versions of every page."""
+        busy = await self.run(lambda db: db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0])
+        if busy:
+            raise GolemError("That is erased, but a reader keeps old pages in the database's log; ask again later.")
 
     async def close(self) -> None:
         if connection := self._connection:

@@ -1,15 +1,17 @@
 """The append-only record of every conversation."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
+from uuid import uuid4
 
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select
 
 from golemcore.adapters.outbound.storage.database import Database
 from golemcore.adapters.outbound.storage.inbox import CLOSE
 from golemcore.adapters.outbound.storage.outbox import post
-from golemcore.adapters.outbound.storage.schema import journal, questions
+from golemcore.adapters.outbound.storage.schema import journal, marks, questions
 from golemcore.adapters.outbound.storage.values import dump, load
 from golemcore.domain.model import entries
 from golemcore.domain.model.entries import Entry, Recorded, Summary
@@ -27,6 +29,8 @@ KINDS: dict[str, type[Entry]] = {
     "tools_loaded": entries.ToolsLoaded,
     "allowed": entries.Allowed,
     "plan": entries.Plan,
+    "imported": entries.Imported,
+    "forget": entries.Forget,
     "summary": entries.Summary,
     "reset": entries.Reset,
     "turn_ended": entries.TurnEnded,
@@ -38,18 +42,31 @@ _DROP_QUESTIONS = delete(questions).where(questions.c.turn == bindparam("closes"
 _OWN = select(journal).where(journal.c.owner == bindparam("owner"), journal.c.conversation == bindparam("conversation"))
 _LATEST = _OWN.where(journal.c.kind == bindparam("kind")).order_by(journal.c.id.desc()).limit(1)
 _AFTER = _OWN.where(journal.c.id > bindparam("after")).order_by(journal.c.id)
-_SAID_SINCE = (
-    select(journal)
-    .where(journal.c.id > bindparam("after"), journal.c.kind.in_(["said", "answer"]))
-    .order_by(journal.c.id)
-    .limit(bindparam("limit"))
-)
+_ERASURES = select(marks.c.value).where(marks.c.owner == "", marks.c.kind == "erasures")
+
+# A long conversation would otherwise be read and parsed again at every turn.
+MOST_RECORDS_CACHED = 20_000
+
+
+@dataclass
+class _View:
+    erasures: str | None
+    start: int
+    records: list[Recorded]
+
+
+def count_erasure(db: Connection) -> None:
+    """Tell every process that what it has read of the journal may be gone."""
+    db.execute(delete(marks).where(marks.c.owner == "", marks.c.kind == "erasures"))
+    db.execute(insert(marks), {"owner": "", "kind": "erasures", "value": uuid4().hex})
 
 
 class SqlJournal:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self._views: dict[Conversation, _View] = {}
+        self._cached = 0
 
     async def in_view(self, conversation: Conversation) -> list[Recorded]:
         place = {"owner": conversation.owner, "conversation": conversation.key}
@@ -58,9 +75,42 @@ class SqlJournal:
             reset = db.execute(_LATEST, place | {"kind": "reset"}).first()
             summary = db.execute(_LATEST, place | {"kind": "summary"}).first()
             start = max(reset.id if reset else 0, load(Summary, summary.entry).through if summary else 0)
-            return [_recorded(row) for row in db.execute(_AFTER, place | {"after": start})]
+            view = self._take_view(conversation, db.scalar(_ERASURES), start)
+            last = view.records[-1].id if view.records else start
+            view.records += map(_recorded, db.execute(_AFTER, place | {"after": last}))
+            self._keep_view(conversation, view)
+            return list(view.records)
 
         return await self._database.run(read)
+
+    def _take_view(self, conversation: Conversation, erasures: str | None, start: int) -> _View:
+        view = self._views.pop(conversation, None)
+        self._cached -= len(view.records) + 1 if view else 0
+        return view if view and (view.erasures, view.start) == (erasures, start) else _View(erasures, start, [])
+
+    def _keep_view(self, conversation: Conversation, view: _View) -> None:
+        self._views[conversation] = view
+        self._cached += len(view.records) + 1
+        while self._cached > MOST_RECORDS_CACHED:
+            self._cached -= len(self._views.pop(next(iter(self._views))).records) + 1
+
+    async def add_summary(self, conversation: Conversation, turn: int, summary: Summary, covers: Sequence[int]) -> bool:
+        place = {"owner": conversation.owner, "conversation": conversation.key}
+        row = place | {"turn": turn, "at": self._clock.now().timestamp(), "kind": "summary", "entry": dump(summary)}
+
+        def write(db: Connection) -> bool:
+            added = db.execute(_ADD, row).lastrowid
+            since = db.execute(_AFTER, place | {"after": covers[0] - 1}).all()
+            newer = (r for r in since if r.id != added and r.id > summary.through)
+            overtaken = any(
+                r.kind == "reset" or (r.kind == "summary" and load(Summary, r.entry).through >= covers[0])
+                for r in newer
+            )
+            if stale := overtaken or not set(covers) <= {r.id for r in since}:
+                db.execute(delete(journal).where(journal.c.id == added))
+            return not stale
+
+        return await self._database.run(write)
 
     async def append(
         self,
@@ -84,12 +134,6 @@ class SqlJournal:
             return [Recorded(db.execute(_ADD, row).lastrowid, turn, now, entry) for entry, row in rows]
 
         return await self._database.run(write)
-
-    async def said_since(self, entry: int, limit: int) -> list[tuple[str, Recorded]]:
-        page = {"after": entry, "limit": limit}
-        return await self._database.run(
-            lambda db: [(row.owner, _recorded(row)) for row in db.execute(_SAID_SINCE, page)]
-        )
 
 
 def _recorded(row: Row[Any]) -> Recorded:

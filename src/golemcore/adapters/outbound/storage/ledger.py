@@ -49,7 +49,8 @@ class SqlLedger:
             last, *more = db.execute(_NEWER, {"after": after, "since": day.timestamp()}).one()
             today = Spending("", *map(add, astuple(so_far)[1:], more))
             self._day = (day, last or after, today)
-            return Spending("", *db.execute(_OF_TURN, {"turn": turn}).one()), today
+            # Work outside any turn, such as indexing, counts against the day alone.
+            return Spending("", *db.execute(_OF_TURN, {"turn": turn or None}).one()), today
 
         return await self._database.run(read)
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Double, Index, Integer, MetaData, Table, Text
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 
@@ -32,6 +32,7 @@ journal = Table(
     Column("kind", Text, nullable=False),
     Column("entry", Text, nullable=False),
     Index("journal_conversation", "owner", "conversation", "id"),
+    Index("journal_owner", "owner", "id"),
     Index("journal_kind", "owner", "conversation", "kind", "id"),
     sqlite_autoincrement=True,
 )

@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 from aiohttp import web
-from support.servers import Server
 
 from golemcore.domain.model.entries import ToolResult
 from golemcore.testing import call
+from support.servers import Server
 
 pytest.importorskip("playwright", reason="the browser extra is not installed")
 

@@ -1,0 +1,156 @@
+"""Forgetting, in every table."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, Connection, Row, Table, bindparam, delete, select, update
+
+from golemcore.adapters.outbound.storage import schema
+from golemcore.adapters.outbound.storage.database import Database
+from golemcore.adapters.outbound.storage.inbox import CLOSE
+from golemcore.adapters.outbound.storage.journal import count_erasure
+from golemcore.adapters.outbound.storage.schema import audit, inbox, journal, lessons, marks, outbox, questions, usage
+from golemcore.adapters.outbound.storage.values import dump, load
+from golemcore.domain.model.audit import AuditLine
+from golemcore.domain.model.entries import Note
+from golemcore.domain.model.memory import Erasure, Found
+from golemcore.domain.variables import ANSWERS, SECRET_ANSWERS
+
+FORGOTTEN = "(forgotten)"
+# What a turn's own words are in. Notes and summaries only repeat them.
+OWN_WORDS = ("said", "answer", "tool_result", "plan", "imported")
+TEXT_FIELDS = ("text", "reasoning", "arguments", "speaker", "pinned", "request", "plan", "detail", "result", "calls")
+NOT_TEXT = ("id", "name", "provider_id", "opaque", "flaw")
+
+
+class SqlErasure:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def find(self, erasure: Erasure) -> Found:
+        return await self._database.run(lambda db: _find(db, erasure))
+
+    async def erase(self, erasure: Erasure, closes: int | None = None) -> Found:
+        def write(db: Connection) -> Found:
+            db.execute(CLOSE, {"closes": closes})
+            found = _find(db, erasure)
+            if erasure.is_total:
+                _erase_owner(db, erasure.owner)
+            else:
+                _erase_traces(db, erasure, found)
+                _erase_from_journal(db, erasure, found)
+            count_erasure(db)
+            return found
+
+        found = await self._database.run(write)
+        await self._database.scrub()
+        return found
+
+
+def _find(db: Connection, erasure: Erasure) -> Found:
+    """A match takes its whole turn with it, because the answer may say the same in other words."""
+    rows = _rows(db, journal, erasure)
+    turns, entries = set(erasure.turns), set()
+    for row in rows:
+        whole = erasure.is_total or row.conversation == erasure.conversation
+        if whole or (row.kind in OWN_WORDS and _matches(erasure, row.entry)):
+            entries.add(row.id)
+            turns.add(row.turn)
+    turns.discard(0)
+    going = [row for row in rows if row.id in entries or row.turn in turns]
+    exchanges = len({row.turn or -row.id for row in going if row.kind in ("said", "imported")})
+    return Found(frozenset(turns), frozenset(row.id for row in going), exchanges)
+
+
+def _erase_from_journal(db: Connection, erasure: Erasure, found: Found) -> None:
+    shown, going = {f"entry:{entry}" for entry in found.entries}, set(found.entries)
+    spoilt: set[str] = set()
+    for row in _rows(db, journal, erasure):
+        if row.id in found.entries:
+            spoilt.add(row.conversation)
+        elif row.kind == "reset":
+            spoilt.discard(row.conversation)
+        elif row.kind == "summary" and (row.conversation in spoilt or _matches(erasure, row.entry)):
+            # What it covered is still in the journal, and is summarised afresh when need be.
+            going.add(row.id)
+            spoilt.add(row.conversation)
+        elif row.kind == "note" and _repeats(load(Note, row.entry), erasure, shown):
+            db.execute(update(journal).where(journal.c.id == row.id).values(entry=dump(Note(FORGOTTEN))))
+    _delete(db, journal.c.id, going)
+
+
+def _repeats(note: Note, erasure: Erasure, shown: set[str]) -> bool:
+    # The working memory and the knowledge graph hold what was said in other words, so they cannot be told apart.
+    derived = any(key.startswith(("memory:", "fact:", "knowledge:")) for key in note.shows)
+    return derived or not shown.isdisjoint(note.shows) or erasure.matches(note.text)
+
+
+def _erase_traces(db: Connection, erasure: Erasure, found: Found) -> None:
+    said = [
+        json.loads(row.entry)["text"]
+        for row in _rows(db, journal, erasure)
+        if row.id in found.entries and row.kind == "said"
+    ]
+    learned = _rows(db, lessons, erasure)
+    _delete(
+        db,
+        lessons.c.id,
+        (
+            row.id
+            for row in learned
+            if row.conversation == erasure.conversation
+            or erasure.matches(row.text)
+            or any(row.text.startswith(text[: len(row.text)]) for text in said)
+        ),
+    )
+    for row in _rows(db, audit, erasure):
+        if row.turn in found.turns or row.conversation == erasure.conversation or _matches(erasure, row.line):
+            line = replace(load(AuditLine, row.line), detail=FORGOTTEN, result=FORGOTTEN)
+            db.execute(update(audit).where(audit.c.id == row.id).values(line=dump(line)))
+    _delete(db, outbox.c.id, (row.id for row in _rows(db, outbox, erasure) if _matches(erasure, row.reply)))
+    _delete(db, questions.c.id, (row.id for row in _rows(db, questions, erasure) if row.taken))
+    for row in _rows(db, marks, erasure):
+        if row.kind in (ANSWERS, SECRET_ANSWERS) and erasure.matches(json.loads(row.value)[-1]):
+            db.execute(delete(marks).where(_owned(marks, erasure.owner), marks.c.value == row.value))
+
+
+def _erase_owner(db: Connection, owner: str) -> None:
+    # What was spent still counts against the day's caps, and a key still guards against a replay.
+    db.execute(update(usage).where(_owned(usage, owner)).values(owner=FORGOTTEN, conversation=""))
+    db.execute(update(inbox).where(_owned(inbox, owner)).values(owner=FORGOTTEN, conversation="", message=None))
+    db.execute(delete(marks).where(_owned(marks, owner), marks.c.kind.in_([ANSWERS, SECRET_ANSWERS])))
+    for table in schema.metadata.tables.values():
+        if table not in (usage, inbox, marks):
+            db.execute(delete(table).where(_owned(table, owner)))
+
+
+def _owned(table: Table, owner: str) -> ColumnElement[bool]:
+    return table.c.owner == owner
+
+
+def _rows(db: Connection, table: Table, erasure: Erasure) -> list[Row[Any]]:
+    return list(db.execute(select(table).where(_owned(table, erasure.owner)).order_by(*table.primary_key)))
+
+
+def _delete(db: Connection, key: Column[Any], values: Iterable[object]) -> None:
+    if rows := [{"going": value} for value in values]:
+        db.execute(delete(key.table).where(key == bindparam("going")), rows)
+
+
+def _matches(erasure: Erasure, stored: str) -> bool:
+    """Only in what people and the model wrote, so that a word such as "default" does not match our own fields."""
+    if not erasure.wordings:
+        return False
+    value = json.loads(stored)
+    calls = [{name: field for name, field in call.items() if name not in NOT_TEXT} for call in value.pop("calls", [])]
+    return erasure.matches("\n".join(_texts([calls, *(value.get(name) for name in TEXT_FIELDS)])))
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value is not None:
+        yield str(value)

@@ -1,0 +1,84 @@
+"""The journal as passages, for the indexes that follow it, and for importing older history."""
+
+import hashlib
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, func, insert, select
+
+from golemcore.adapters.outbound.storage.database import Database
+from golemcore.adapters.outbound.storage.journal import KINDS
+from golemcore.adapters.outbound.storage.schema import journal
+from golemcore.adapters.outbound.storage.values import dump, load
+from golemcore.domain.model.entries import Answer, Imported, Said
+from golemcore.domain.model.memory import Passage
+from golemcore.domain.model.messages import Origin
+
+NO_TURN = 0
+
+# The added text keeps the planner on the index that is in order of id.
+_IS_SPOKEN = (journal.c.owner == bindparam("owner")) & (journal.c.kind + "").in_(["said", "answer", "imported"])
+_IS_NEWER = _IS_SPOKEN & (journal.c.id > bindparam("after"))
+_AFTER = select(journal).where(_IS_NEWER).order_by(journal.c.id).limit(bindparam("limit"))
+_AMONG = select(journal).where(_IS_SPOKEN, journal.c.id.in_(bindparam("entries", expanding=True)))
+_COUNT = select(func.count()).where(_IS_NEWER)
+_IMPORTED = select(journal.c.at, journal.c.entry).where(
+    journal.c.owner == bindparam("owner"), journal.c.kind == "imported"
+)
+
+
+class SqlHistory:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def after(self, owner: str, entry: int, limit: int) -> list[Passage]:
+        page = {"owner": owner, "after": entry, "limit": limit}
+        return await self._database.run(lambda db: list(map(_passage, db.execute(_AFTER, page))))
+
+    async def passages(self, owner: str, entries: Collection[int]) -> list[Passage]:
+        wanted = {"owner": owner, "entries": list(entries)}
+        return await self._database.run(lambda db: list(map(_passage, db.execute(_AMONG, wanted))))
+
+    async def count(self, owner: str, after: int = 0) -> int:
+        return await self._database.run(lambda db: db.execute(_COUNT, {"owner": owner, "after": after}).scalar_one())
+
+    async def owners(self) -> list[str]:
+        return await self._database.run(lambda db: list(db.scalars(select(journal.c.owner).distinct())))
+
+    async def take_in(self, owner: str, conversation: str, messages: Iterable[tuple[datetime, Imported]]) -> int:
+        """Add all that is not there yet, or nothing. Returns how many were new."""
+        place = {"owner": owner, "conversation": conversation, "turn": NO_TURN, "kind": "imported"}
+        rows = {
+            _identity(at.timestamp(), dump(entry)): place | {"at": at.timestamp(), "entry": dump(entry)}
+            for at, entry in messages
+        }
+
+        def add(db: Connection) -> int:
+            # Taking the write lock first keeps two imports of one file from both finding it new.
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+            for known in db.execute(_IMPORTED, {"owner": owner}):
+                rows.pop(_identity(*known), None)
+            if rows:
+                db.execute(insert(journal), list(rows.values()))
+            return len(rows)
+
+        return await self._database.run(add)
+
+
+def _identity(at: float, entry: str) -> bytes:
+    """Exports number their messages from the start again, so an id alone does not tell two apart."""
+    return hashlib.blake2b(f"{at} {entry}".encode(), digest_size=16).digest()
+
+
+def _passage(row: Row[Any]) -> Passage:
+    """A step that only called tools has an empty text."""
+    place = (row.id, row.conversation, datetime.fromtimestamp(row.at, UTC))
+    match load(KINDS[row.kind], row.entry):
+        case Said(text=text, speaker=speaker, origin=origin):
+            return Passage(*place, speaker or "Person", text, outside=origin is not Origin.PERSON)
+        case Answer(text=text, outside=outside):
+            return Passage(*place, "Assistant", text, outside)
+        case entry:
+            assert isinstance(entry, Imported), "the queries select these three kinds alone"
+            return Passage(*place, entry.speaker, entry.text, entry.outside, entry.id)

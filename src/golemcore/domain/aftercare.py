@@ -1,0 +1,32 @@
+"""Work on a conversation once its reply has left, so that nobody waits for it."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from golemcore.domain.compaction_plan import CompactionPlan
+from golemcore.domain.courier import Courier
+from golemcore.domain.forgetting import Forgetting
+from golemcore.domain.model.entries import Answer, Forget
+from golemcore.domain.model.turn import Turn
+
+DELIVERY_WAIT = 5
+
+
+class Aftercare:
+    def __init__(self, forgetting: Forgetting, compaction: CompactionPlan, courier: Courier) -> None:
+        self._forgetting = forgetting
+        self._compaction = compaction
+        self._courier = courier
+
+    async def after(self, turn: Turn) -> None:
+        """The request to forget is erased with the rest. If a crash comes first, the next turn finds it in view."""
+        if requests := turn.transcript.all(Forget):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._courier.idle(), DELIVERY_WAIT)
+            for request in requests:
+                erasure = await self._forgetting.of_words(turn.conversation.owner, request.words)
+                asked_in = {record.turn for record in turn.transcript.records if record.entry is request}
+                await self._forgetting.erase(replace(erasure, turns=erasure.turns | asked_in))
+        elif turn.all(Answer):
+            self._compaction.prepare(turn)

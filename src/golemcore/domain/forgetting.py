@@ -1,0 +1,82 @@
+"""Erases a fact, a conversation or a person from everywhere."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from golemcore.domain.errors import RefusalError
+from golemcore.domain.memory_briefing import key_words
+from golemcore.domain.model.memory import Erasure, Fact, Found, Wording
+from golemcore.domain.ports.files import Files
+from golemcore.domain.ports.memory import Erasable, Knowledge, Notes, Recall
+
+SHORTEST_WORDING = 2
+FEW = 10
+"""Up to this many exchanges are erased without asking again."""
+# A code or an account number gives a fact away wherever it stands. A date or a time does not.
+_TELLTALE = re.compile(r"(?<![\w./:-])(?!\d{4}-\d\d|\d\d?[./:]\d\d)(?=[\w-]*\d)\w[\w-]{3,}\w")
+
+
+@dataclass(frozen=True)
+class Erased:
+    exchanges: int
+    facts: int
+
+    def __str__(self) -> str:
+        return (
+            f"{self.exchanges:,} exchange{'s' * (self.exchanges != 1)} and {self.facts:,} fact{'s' * (self.facts != 1)}"
+        )
+
+
+class Forgetting:
+    def __init__(self, database: Erasable, notes: Notes, recall: Recall, knowledge: Knowledge, files: Files) -> None:
+        self._database = database
+        self._notes = notes
+        self._recall = recall
+        self._knowledge = knowledge
+        self._files = files
+
+    async def of_words(self, owner: str, words: str) -> Erasure:
+        """A fact by its id, or all that holds the phrase; failing that, all that holds each of its words."""
+        words, facts = words.strip().strip("\"'“”[]"), self._notes.facts(owner)
+        if len(words) < SHORTEST_WORDING:
+            raise RefusalError("Say what to forget in a few words, or by its id from /memory.")
+        if named := [fact for fact in facts if fact.id == words]:
+            return _of_facts(owner, named)
+        for wording in (Wording(words), Wording(words, any_order=True)):
+            found = await self._database.find(Erasure(owner, (wording,)))
+            # A fact may put its source in other words. Its neighbours from the same message are not meant.
+            reworded = [f for f in facts if found.turns.intersection(f.turns) and key_words(f.text) & key_words(words)]
+            matching = [fact for fact in facts if wording.is_in(fact.text)] or reworded
+            if matching or found.entries:
+                return _of_facts(owner, matching, wording)
+        return Erasure(owner, (Wording(words),))
+
+    async def preview(self, erasure: Erasure) -> Erased:
+        found = await self._database.find(erasure)
+        return Erased(found.exchanges, sum(map(erasure.takes, self._notes.facts(erasure.owner))))
+
+    async def erase(self, erasure: Erasure, closes: int | None = None) -> Erased:
+        """The journal goes last, so that after a failure the same request still finds the rest."""
+        found = await self._database.find(erasure)
+        facts = await self._erase_copies(erasure, found)
+        erased = await self._database.erase(erasure, closes)
+        # An index may have caught up in between.
+        await self._recall.forget(erasure.owner, None if erasure.is_total else erased.entries)
+        if erased.entries != found.entries:
+            facts += await self._erase_copies(erasure, erased)
+        return Erased(erased.exchanges, facts)
+
+    async def _erase_copies(self, erasure: Erasure, found: Found) -> int:
+        await self._knowledge.forget(erasure, found.entries)
+        await self._recall.forget(erasure.owner, None if erasure.is_total else found.entries)
+        # Earlier versions of files cannot be searched, and may hold anything that was said.
+        if erasure.is_total or found.entries:
+            await self._files.erase_history(erasure.owner)
+        return await asyncio.to_thread(self._notes.erase, erasure, found.turns)
+
+
+def _of_facts(owner: str, facts: Sequence[Fact], *wordings: Wording) -> Erasure:
+    phrases = (phrase for fact in facts for phrase in (fact.text, *_TELLTALE.findall(fact.text)))
+    return Erasure(owner, (*wordings, *map(Wording, phrases)), frozenset(turn for fact in facts for turn in fact.turns))
