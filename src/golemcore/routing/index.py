@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from golemcore.domain.errors import GolemError
 from golemcore.domain.model.skills import Search, Skill
-from golemcore.domain.ports.embedding import Encoder, VectorCache
+from golemcore.domain.ports.embedding import Encoder, PhraseEncoder, VectorCache, Vectors
 from golemcore.domain.ports.skills import LessonStore, SkillLibrary
 
 if TYPE_CHECKING:
@@ -57,13 +57,18 @@ class SkillIndex:
     async def _by_meaning(self, text: str, owner: str, skills: Mapping[str, Skill]) -> Search | None:
         lessons = await self._lessons.of(owner)
         try:
-            (query,) = await self._encoder.encode([text])
-            layers = await (await self._opened()).layers(skills, owner, lessons, len(query))
+            query = await self._encode(text)
+            layers = await (await self._opened()).layers(skills, owner, lessons, query.shape[1])
         except GolemError as error:
             self._retry_at = time.monotonic() + RETRY_AFTER
             log.warning("Skill search goes by words alone for now. %s", error)
             return None
         return layers.search(text, query) if layers else None
+
+    async def _encode(self, text: str) -> Vectors:
+        if isinstance(self._encoder, PhraseEncoder):
+            return await self._encoder.encode_phrases(text)
+        return await self._encoder.encode([text])
 
     async def _opened(self) -> "Tables":
         if not self._tables:

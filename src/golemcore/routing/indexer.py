@@ -80,6 +80,8 @@ class Indexer:
 
         known = self._profiles
         sources, changed = await asyncio.to_thread(compare)
+        if self.table and not changed and len(sources) == len(known):
+            return
         self._note_work(len(changed) > FEW_PROFILES)
         self._profiles, self.table = await asyncio.to_thread(index)
         self._replaced = {answer: known[answer] for answer in changed if answer in known}
@@ -87,20 +89,22 @@ class Indexer:
     async def _index_meanings(self, space: Space) -> GolemError | None:
         await asyncio.shield(self._wording)
         pending = [answer for answer, profile in self._profiles.items() if profile.space is not space]
-        self._done, self._total = len(self._profiles) - len(pending), len(self._profiles)
+        self._total = len(self._profiles.keys() - {None})
+        self._done = self._total - len({*pending} - {None})
         try:
             await space.measure()
             for at in range(0, len(pending), PROFILES_A_READ):
-                await self._embed(space, pending[at : at + PROFILES_A_READ])
+                await self._embed(space, pending[at : at + PROFILES_A_READ], left=len(pending) - at)
         except GolemError as error:
             return error
         assert self.table
-        await asyncio.to_thread(self.table.embed, self._profiles)
+        if self.table.space is not space:
+            await asyncio.to_thread(self.table.embed, space, self._profiles)
         if self._embedded > FEW_TEXTS:
             log.info("Skill search has indexed %s texts.", f"{self._embedded:,}")
         return None
 
-    async def _embed(self, space: Space, answers: Sequence[str | None]) -> None:
+    async def _embed(self, space: Space, answers: Sequence[str | None], left: int) -> None:
         texts = {answer: self._profiles[answer].source.texts() for answer in answers}
         vectors: dict[str, Vectors] = {}
         for answer in answers:
@@ -109,14 +113,14 @@ class Indexer:
         wanted = dict.fromkeys(text for own in texts.values() for text in own if text not in vectors)
         vectors |= await space.stored(list(wanted))
         missing = [text for text in wanted if text not in vectors]
+        self._note_work(self._embedded + len(missing) * left / len(answers) > FEW_TEXTS)
         self._embedded += len(missing)
-        self._note_work(self._embedded > FEW_TEXTS)
         for answer, own in texts.items():
             while not own.keys() <= vectors.keys():
                 vectors |= await space.embed(missing[:TEXTS_A_WRITE])
                 del missing[:TEXTS_A_WRITE]
             self._profiles[answer] = self._profiles[answer].embedded(space, vectors)
-            self._done += 1
+            self._done += answer is not None
             if time.monotonic() - self._logged_at > LOG_EVERY:
                 self._logged_at = time.monotonic()
                 log.info("Indexing skills: %s of %s", f"{self._done:,}", f"{self._total:,}")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 import numpy as np
@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from golemcore.domain.model.skills import Lesson, Skill, Teacher
 from golemcore.domain.ports.embedding import Vectors
+from golemcore.routing import whitening
 from golemcore.routing.lexicon import Bag, Lexicon
 from golemcore.routing.small_talk import SMALL_TALK
 from golemcore.routing.space import Space, unit
 
 LONGEST_TEXT, MOST_SENTENCES, MOST_EXAMPLES = 1000, 6, 32
-GUESS_WEIGHT = 0.5
+GUESS_WEIGHT, HEADLINE_WEIGHT = 0.5, 2
 
 _NAME_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+(?![a-z])|(?<=[。！？])")
@@ -30,8 +31,11 @@ class Source:
 
     def texts(self) -> dict[str, float]:
         """Each with its weight."""
-        taught = {lesson.text: 1 if lesson.teacher is Teacher.PERSON else GUESS_WEIGHT for lesson in self.lessons}
-        return taught | dict.fromkeys(_texts(self.skill) if self.skill else SMALL_TALK, 1)
+        lessons = {lesson.text: 1 if lesson.teacher is Teacher.PERSON else GUESS_WEIGHT for lesson in self.lessons}
+        if not self.skill:
+            return lessons | dict.fromkeys(SMALL_TALK, 1)
+        headline, *others = _texts(self.skill)
+        return lessons | dict.fromkeys(others, 1) | {headline: HEADLINE_WEIGHT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +43,9 @@ class Profile:
     source: Source
     bag: Bag
     space: Space | None = None
-    vectors: NDArray[np.float16] | None = None
-    """A row for each of the source's texts."""
-    weights: "Vectors | None" = None
+    vectors: NDArray[np.float16] = field(default_factory=lambda: np.empty((0, 0), np.float16))
+    """A row for each of the source's texts, once it has a space."""
+    weights: Vectors = field(default_factory=lambda: np.empty(0, np.float32))
 
     @classmethod
     def of(cls, source: Source) -> "Profile":
@@ -53,18 +57,19 @@ class Profile:
         return replace(self, space=space, vectors=rows, weights=np.fromiter(texts.values(), np.float32))
 
     def known(self) -> dict[str, Vectors]:
-        if self.vectors is None:
-            return {}
         return dict(zip(self.source.texts(), self.vectors.astype(np.float32), strict=True))
 
     def centroid(self) -> Vectors:
-        assert self.vectors is not None and self.weights is not None
-        return self.weights @ self.vectors.astype(np.float32)
+        return unit(self.weights @ self.vectors.astype(np.float32))
 
     def closeness(self, query: Vectors) -> Vectors:
-        """Of each text, by its weight."""
-        assert self.vectors is not None and self.weights is not None
-        return self.vectors.astype(np.float32) @ query * self.weights
+        """To each text. A guess is never as close as what is known."""
+        return self.vectors.astype(np.float32) @ query * self.weights.clip(max=1)
+
+    def was_taught(self, query: Vectors, cosine: float) -> bool:
+        close = np.flatnonzero(self.closeness(query) >= cosine)
+        texts = list(self.source.texts()) if close.size else []
+        return any(lesson.text == texts[row] for row in close for lesson in self.source.lessons)
 
     def guesses_within(self, query: Vectors, cosine: float) -> int:
         return int(((self.weights == GUESS_WEIGHT) & (self.closeness(query) >= GUESS_WEIGHT * cosine)).sum())
@@ -78,15 +83,22 @@ class Table:
         self.rows = {answer: row for row, answer in enumerate(profiles)}
         self.profiles = list(profiles.values())
         self.lexicon = Lexicon([profile.bag for profile in self.profiles])
-        self.centroids: Vectors | None = None
+        self.space: Space | None = None
+        """That of the centroids, once there are any."""
+        self.centroids: Vectors = np.empty((0, 0), np.float32)
+        self.whitening: whitening.Whitening | None = None
 
-    def embed(self, profiles: Mapping[str | None, Profile]) -> None:
+    def embed(self, space: Space, profiles: Mapping[str | None, Profile]) -> None:
         self.profiles = [profiles[answer] for answer in self.answers]
-        self.centroids = unit(np.array([profile.centroid() for profile in self.profiles]))
+        self.centroids = np.array([profile.centroid() for profile in self.profiles])
+        # Guesses come often and may be wrong, so they are not worth the work.
+        if not any(GUESS_WEIGHT in profile.weights for profile in self.profiles):
+            self.whitening = whitening.learn([profile.vectors for profile in self.profiles if profile.source.skill])
+        self.space = space
 
 
 def _texts(skill: Skill) -> list[str]:
     name, description = _NAME_BREAK.sub(" ", skill.name).strip(), skill.description[:LONGEST_TEXT].strip()
     sentences = islice(_SENTENCE_BREAK.split(description), MOST_SENTENCES)
-    texts = [f"{name}: {description}", name, *sentences, ", ".join(skill.tags), *skill.examples[:MOST_EXAMPLES]]
+    texts = [f"{name}: {description}", *sentences, ", ".join(skill.tags), *skill.examples[:MOST_EXAMPLES]]
     return [text[:LONGEST_TEXT] for text in texts if text.strip()]

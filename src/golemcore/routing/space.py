@@ -8,7 +8,7 @@ from golemcore.domain.errors import GolemError
 from golemcore.domain.ports.embedding import Encoder, VectorCache, Vectors
 from golemcore.routing.small_talk import SMALL_TALK
 
-UNRELATED = 0.15
+UNRELATED = 0.17
 """The mean cosine within the small talk that search's thresholds assume."""
 
 

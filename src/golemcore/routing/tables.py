@@ -3,38 +3,17 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from golemcore.domain.model.skills import Lesson, Search, Skill, Teacher
-from golemcore.domain.ports.embedding import Encoder, VectorCache, Vectors
+from golemcore.domain.ports.embedding import Encoder, VectorCache
 from golemcore.routing.indexer import Indexer, Progress, Sources
-from golemcore.routing.profiles import Source, Table
-from golemcore.routing.scoring import by_words, rank
+from golemcore.routing.layers import Layers
+from golemcore.routing.profiles import Source
+from golemcore.routing.scoring import by_words
 from golemcore.routing.space import Space
 
 MOST_OWNERS = 16
-SAME_SUBJECT = 0.5
-
-
-@dataclass(frozen=True)
-class Layers:
-    space: Space
-    library: Table
-    taught: Sequence[Table]
-    guessed: Sequence[Table]
-
-    def search(self, text: str, query: Vectors) -> Search:
-        query = self.space.level(query)
-        search = rank(text, query, self.library, [*self.taught, *self.guessed])
-        if not (search.sure and self.guessed) or self._guesses_for(search.skill, query) > 1:
-            return search
-        # A sure search is never checked by the classifier, so one wrong guess would stay for good.
-        without_guesses = rank(text, query, self.library, self.taught)
-        return replace(search, sure=without_guesses.sure and without_guesses.skill == search.skill)
-
-    def _guesses_for(self, answer: str | None, query: Vectors) -> int:
-        (table,) = self.guessed
-        return table.profiles[table.rows[answer]].guesses_within(query, SAME_SUBJECT) if answer in table.rows else 0
 
 
 @dataclass(frozen=True)
@@ -69,11 +48,11 @@ class Tables:
         if not (library := await self._of_library(skills).embedded(space, progress)):
             return None
         learned = self._of_owner(owner, skills, lessons)
-        taught = [await learned.taught.embedded(space, progress)] if learned.taught else []
-        guessed = [await learned.guessed.embedded(space, progress)] if learned.guessed else []
-        if None in (*taught, *guessed):
+        taught = await learned.taught.embedded(space, progress) if learned.taught else None
+        guessed = await learned.guessed.embedded(space, progress) if learned.guessed else None
+        if (learned.taught and not taught) or (learned.guessed and not guessed):
             return None
-        return Layers(space, library, [*filter(None, taught)], [*filter(None, guessed)])
+        return Layers(space, library, taught, guessed)
 
     async def by_words(self, text: str, skills: Mapping[str, Skill]) -> Search:
         table = await self._of_library(skills).worded()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from golemcore.domain.ports.embedding import Vectors
 
-RECENT_QUERIES = 32
+RECENT_QUERIES = 16
 LONGEST_TEXT = 2000
 
 
@@ -23,25 +23,33 @@ class BatchingEncoder(ABC):
         self._recent.clear()
 
     async def encode(self, texts: Sequence[str]) -> Vectors:
-        # Half of a surrogate pair can be neither tokenised nor sent, and providers refuse an empty text.
-        texts = [text[:LONGEST_TEXT].encode(errors="replace").decode().strip() or "." for text in texts]
         if len(texts) == 1:
-            return await self._query(texts[0])
+            return (await self.encode_phrases(texts[0]))[:1]
+        texts = [_fit(text) for text in texts]
         # One batch is under way at a time, so a query waits for no more than that.
         batches = [await self._embed(texts[at : at + self._batch]) for at in range(0, len(texts), self._batch)]
         import numpy as np
 
         return np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
 
-    async def _query(self, text: str) -> Vectors:
+    async def encode_phrases(self, text: str) -> Vectors:
+        text = _fit(text)
         known = self._recent.pop(text, None)
-        row = self._recent[text] = await self._embed([text]) if known is None else known
+        rows = self._recent[text] = await self._embed_query(text) if known is None else known
         if len(self._recent) > RECENT_QUERIES:
             del self._recent[next(iter(self._recent))]
-        return row.copy()
+        return rows.copy()
+
+    async def _embed_query(self, text: str) -> Vectors:
+        return await self._embed([text])
 
     @abstractmethod
     async def _embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+def _fit(text: str) -> str:
+    """Half of a surrogate pair can be neither tokenised nor sent, and providers refuse an empty text."""
+    return text[:LONGEST_TEXT].encode(errors="replace").decode().strip() or "."
 
 
 def unit_rows(rows: object) -> Vectors:

@@ -4,14 +4,20 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol
 
 from golemcore.adapters.outbound.embedding.base import BatchingEncoder
 from golemcore.adapters.threads import detached, finished
 from golemcore.domain.ports.embedding import Vectors
 
-Model = Callable[[Sequence[str]], Vectors]
-
 RETRY_LOAD_AFTER = 300
+
+
+class Model(Protocol):
+    def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+    def embed_query(self, text: str) -> Vectors:
+        """Its row, and then any of its phrases."""
 
 
 class LocalEncoder(BatchingEncoder):
@@ -31,4 +37,8 @@ class LocalEncoder(BatchingEncoder):
 
     async def _embed(self, texts: Sequence[str]) -> Vectors:
         model = await finished(self.load())
-        return await asyncio.get_running_loop().run_in_executor(self._thread, model, texts)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, model.embed, texts)
+
+    async def _embed_query(self, text: str) -> Vectors:
+        model = await finished(self.load())
+        return await asyncio.get_running_loop().run_in_executor(self._thread, model.embed_query, text)

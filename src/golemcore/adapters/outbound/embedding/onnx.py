@@ -16,6 +16,7 @@ from golemcore.domain.ports.embedding import Vectors
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 256
 BATCH = 2
+MOST_PHRASES = 64
 GRAPH, WEIGHTS = "model.onnx", "weights.bin"
 
 
@@ -39,16 +40,21 @@ class _MiniLm:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MOST_TOKENS)
 
-    def __call__(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str]) -> Vectors:
         # An int8 model scales each batch as a whole, so a text's vector would depend on its neighbours.
-        return unit_rows([self._mean_of_tokens(text) for text in texts])
+        return unit_rows([self._tokens(text).mean(axis=0) for text in texts])
 
-    def _mean_of_tokens(self, text: str) -> Any:
+    def embed_query(self, text: str) -> Vectors:
+        tokens = self._tokens(text)
+        phrases = tokens[:-2] + tokens[1:-1] + tokens[2:]
+        return unit_rows([tokens.mean(axis=0), *phrases[:: 1 + len(phrases) // MOST_PHRASES]])
+
+    def _tokens(self, text: str) -> Any:
         import numpy as np
 
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return self._session.run(None, inputs)[0][0].mean(axis=0)
+        return self._session.run(None, inputs)[0][0]
 
 
 def _quick_session(model: Path) -> Any:
