@@ -1,6 +1,7 @@
 """The `golemcore` program."""
 
 import gc
+import io
 import os
 import sys
 
@@ -12,6 +13,11 @@ def main() -> None:
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     # Our matrices are small, and numpy's pool of threads costs more than it gains.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+    for stream in (sys.stdout, sys.stderr):
+        # JSON and other programs expect UTF-8, whatever the locale is.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
     from golemcore.cli.app import run
 

@@ -31,6 +31,7 @@ from golemcore.adapters.outbound.llm.litellm import LiteLlmTransport
 from golemcore.adapters.outbound.llm.local.server import LocalServer
 from golemcore.adapters.outbound.llm.table import ModelTable
 from golemcore.adapters.outbound.mcp.connections import McpConnections
+from golemcore.adapters.outbound.pictures import PictureFiles
 from golemcore.adapters.outbound.recall.index import RecallIndex
 from golemcore.adapters.outbound.sandbox.runner import ProcessSandbox
 from golemcore.adapters.outbound.shelf.shelf import SkillShelf
@@ -47,6 +48,7 @@ from golemcore.adapters.outbound.storage.marks import SqlMarks
 from golemcore.adapters.outbound.storage.outbox import SqlOutbox
 from golemcore.adapters.outbound.storage.preferences import SqlPreferences
 from golemcore.adapters.outbound.storage.questions import SqlQuestions
+from golemcore.adapters.outbound.voice.engines import SpeechEngines
 from golemcore.adapters.outbound.web.client import WebClient
 from golemcore.adapters.outbound.web.search import WebSearch
 from golemcore.adapters.outbound.web.weather import OpenMeteo
@@ -63,12 +65,16 @@ from golemcore.domain.compaction import Compactor
 from golemcore.domain.compaction_plan import CompactionPlan
 from golemcore.domain.conversations import Conversations
 from golemcore.domain.courier import Courier
+from golemcore.domain.crashes import CrashGuard
 from golemcore.domain.events import Events
 from golemcore.domain.forgetting import Forgetting
+from golemcore.domain.gates import Gates
+from golemcore.domain.host import ChannelHost
 from golemcore.domain.loop import AgentLoop
 from golemcore.domain.memory_briefing import MemoryBriefing
 from golemcore.domain.messenger import Messenger
 from golemcore.domain.ports.channels import Service
+from golemcore.domain.previews import Previews
 from golemcore.domain.prompt import PromptBuilder
 from golemcore.domain.questions import Questions
 from golemcore.domain.recorder import Recorder
@@ -90,6 +96,7 @@ from golemcore.domain.time_briefing import TimeBriefing
 from golemcore.domain.tools import Toolbox
 from golemcore.domain.variables import SkillVariables
 from golemcore.domain.windows import Windows
+from golemcore.routing.chiming import Chiming
 from golemcore.routing.classifier import Classifier
 from golemcore.routing.index import SkillIndex
 from golemcore.routing.router import HybridRouter
@@ -121,6 +128,7 @@ from golemcore.tools.message import message
 from golemcore.tools.results import ResultFiles
 from golemcore.tools.skill_transition import skill_transition
 from golemcore.tools.todo import todo
+from golemcore.tools.uploads import Uploads
 from golemcore.tools.weather import weather
 from golemcore.tools.web_fetch import web_fetch
 from golemcore.tools.web_search import web_search
@@ -192,10 +200,15 @@ class Container(DeclarativeContainer):
 
     # Talking to people
     rates = Singleton(RateLimits, _of.limits, clock)
-    courier = Singleton(Courier, outbox, rates, clock)
+    gates = Singleton(Gates, rates, clock)
+    previews = Singleton(Previews, gates, marks)
+    speech = Singleton(SpeechEngines, _of.voice, _of.models, _of.variables, workspace.provided.cache)
+    pictures = Singleton(PictureFiles, _in_workspace.call("images"))
+    courier = Singleton(Courier, outbox, gates, previews, speech, clock)
+    crash_guard = Singleton(CrashGuard, inbox)
     messenger = Singleton(Messenger, outbox, courier, events, secrets)
     steering = Singleton(Steering, inbox)
-    questions = Singleton(Questions, question_store, steering, courier, events, clock, secrets)
+    questions = Singleton(Questions, question_store, steering, crash_guard, courier, events, clock, secrets)
 
     # Safety
     grants = Singleton(Grants, _of.safety.grants)
@@ -211,10 +224,10 @@ class Container(DeclarativeContainer):
     local = Singleton(LocalServer, _in_cache.call("models"))
     model_table = Singleton(ModelTable, _in_workspace.call("models.json"))
     catalog = Singleton(Catalog, _of.models, _of.variables, model_table, endpoints, direct, local)
-    llm = Singleton(ModelGateway, endpoints, direct, litellm, local)
+    llm = Singleton(ModelGateway, endpoints, direct, litellm, local, pictures.provided.data_url)
     windows = Singleton(Windows)
     meter = Singleton(UsageMeter, ledger, rates, clock, _of.limits)
-    caller = Singleton(ModelCaller, llm, catalog, windows, meter, clock, _of.models)
+    caller = Singleton(ModelCaller, llm, catalog, windows, meter, crash_guard, clock, _of.models)
     encoder = Singleton(encoder_for, _of.skills.embedding_model, endpoints, _of.variables)
 
     # Skills
@@ -238,13 +251,14 @@ class Container(DeclarativeContainer):
     history = Singleton(SqlHistory, database)
     recall = Singleton(RecallIndex, _in_cache.call("recall"), history, encoder, clock)
     knowledge = Singleton(KnowledgeBase, workspace, _of.memory, history, encoder, caller, catalog, clock)
-    forgetting = Singleton(Forgetting, Factory(SqlErasure, database), notes, recall, knowledge, files)
+    forgetting = Singleton(Forgetting, Factory(SqlErasure, database), notes, recall, knowledge, files, pictures)
     keeper = Singleton(memory_tool.Keeper, notes, recall, knowledge, forgetting, policy, recorder, clock)
     compactor = Singleton(Compactor, caller, catalog, windows, recorder)
 
     # Tools
     folders = Singleton(Folders, _of.places.sandbox, _of.mounted.mounts, grants, Call(_our_files, settings))
-    results = Singleton(ResultFiles, folders, files, outside_files)
+    results = Singleton(ResultFiles, folders, files, outside_files, messenger)
+    uploads = Singleton(Uploads, courier, folders, files, outside_files, pictures, speech, secrets)
     address_guard = Singleton(AddressGuard, _of.web.private_hosts, grants)
     web = Singleton(WebClient)
     search = Singleton(WebSearch, web, _of.web)
@@ -336,21 +350,36 @@ class Container(DeclarativeContainer):
         everyday_tools,
         Call(lambda usual, rag, on: usual + rag * on, on_demand_tools, knowledge_tools, _of.memory.rag_enabled),
     )
-    screening = Singleton(ToolScreening, secrets, audit, results.provided.spill)
+    screening = Singleton(ToolScreening, secrets, audit, pictures, results.provided.spill)
 
     # The pipeline
     briefings = List(
         Factory(TimeBriefing, clock),
         Factory(SkillBriefing, library, skill_variables, questions, toolbox, windows),
         Factory(ToolBriefing, toolbox, mcp_servers, folders, credentials),
-        Factory(MemoryBriefing, notes, recall, knowledge, _of.memory),
+        Factory(MemoryBriefing, notes, recall, knowledge, windows, _of.memory),
     )
     builder = Singleton(PromptBuilder, prompt_files, toolbox, briefings)
     compaction = Singleton(CompactionPlan, compactor, builder, caller, windows, recorder, clock, _of.compaction)
     aftercare = Singleton(Aftercare, forgetting, compaction, courier)
     systems = List(
-        Factory(InputSanitizationSystem, reveal, secrets, rates, _of.agent.max_input_length),
-        Factory(SkillRoutingSystem, router, expects_more, steering, _of.skills),
+        Factory(
+            InputSanitizationSystem,
+            reveal,
+            uploads.provided.receive,
+            steering,
+            secrets,
+            rates,
+            _of.agent.max_input_length,
+        ),
+        Factory(
+            SkillRoutingSystem,
+            router,
+            expects_more,
+            Factory(Chiming, caller, catalog, _of.agent.bot_name),
+            steering,
+            _of.skills,
+        ),
         Factory(AutoCompactionSystem, compaction),
         Factory(ContextBuildingSystem, builder, caller, recorder),
         Factory(DynamicTierSystem, is_code_work, _of.models.dynamic_tier),
@@ -361,7 +390,7 @@ class Container(DeclarativeContainer):
         Factory(SkillPipelineSystem, library, recorder),
         Factory(ResponseRoutingSystem, recorder, courier, events, secrets),
     )
-    loop = Singleton(AgentLoop, systems, recorder, steering, events)
+    loop = Singleton(AgentLoop, systems, recorder, steering, crash_guard, events)
 
     # Chat commands
     stops = Singleton(Stops)
@@ -401,9 +430,10 @@ class Container(DeclarativeContainer):
     commands = Singleton(Commands, chat_commands)
 
     # Ways in
-    conversations = Singleton(Conversations, inbox, loop, aftercare, commands, stops, events, clock)
+    conversations = Singleton(Conversations, inbox, loop, aftercare, commands, stops, crash_guard, events, clock)
     terminal = Factory(TerminalChat, conversations=conversations, questions=questions, stops=stops, workspace=workspace)
-    telegram = Singleton(_telegram, _of.telegram, telegram_allowlist, conversations, courier, events, clock)
+    host = Singleton(ChannelHost, conversations, commands, courier, previews, events)
+    telegram = Singleton(_telegram, _of.telegram, telegram_allowlist, host, marks, clock)
     channels = Singleton(_channels, settings, telegram.provider)
     http_token = Singleton(_http_token, settings, workspace, secrets)
     api = Factory(_api, conversations, questions, channels, http_token, _of.agent.max_input_length)

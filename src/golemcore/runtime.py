@@ -25,6 +25,7 @@ async def running(container: Container) -> AsyncIterator[Container]:
         await container.mcp_client().close()
         await container.browser().close()
         await container.web().close()
+        await container.speech().close()
         await container.skill_index().close()
         await container.library().close()
         await container.vectors().close()

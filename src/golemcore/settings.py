@@ -140,6 +140,7 @@ class Limits(Group):
     per_hour: int = setting("BOT_RATE_LIMIT_USER_REQUESTS_PER_HOUR", 100, "For each person", ge=1)
     per_day: int = setting("BOT_RATE_LIMIT_USER_REQUESTS_PER_DAY", 500, "For each person", ge=1)
     channel_per_second: int = setting("BOT_RATE_LIMIT_CHANNEL_MESSAGES_PER_SECOND", 30, "Sends wait for it", ge=1)
+    chat_per_minute: int = setting("BOT_RATE_LIMIT_CHAT_MESSAGES_PER_MINUTE", 60, "A third of it in a group", ge=1)
     model_per_minute: int = setting("BOT_RATE_LIMIT_LLM_REQUESTS_PER_MINUTE", 60, "For each model; calls wait", ge=1)
     turn_dollars: float = setting("BOT_BUDGET_TURN_USD", 5, "For one turn", ge=0)
     day_dollars: float = setting("BOT_BUDGET_DAY_USD", 25, "For everyone together", ge=0)
@@ -233,6 +234,21 @@ class Shell(Group):
     file_mb: int = setting("SHELL_MAX_FILE_MB", 1024, "The largest file that a command may write", ge=1)
 
 
+class Voice(Group):
+    """Voice"""
+
+    enabled: bool = setting("VOICE_ENABLED", True, "On where an engine is at hand")
+    listener: Annotated[Literal["auto", "openai", "groq", "local"], AnyCase] = setting(
+        "VOICE_STT_PROVIDER", "auto", "Transcribes: `auto`, `openai`, `groq` or `local`"
+    )
+    listener_model: str | None = setting("VOICE_STT_MODEL", None, "Unset, that engine's usual one")
+    speaker: Annotated[Literal["auto", "openai", "elevenlabs", "local"], AnyCase] = setting(
+        "VOICE_TTS_PROVIDER", "auto", "Speaks: `auto`, `openai`, `elevenlabs` or `local`"
+    )
+    speaker_model: str | None = setting("VOICE_TTS_MODEL", None, "Unset, that engine's usual one")
+    speaker_voice: str | None = setting("VOICE_TTS_VOICE", None, "Unset, that engine's usual one")
+
+
 class Telegram(Group):
     """Telegram"""
 
@@ -240,6 +256,7 @@ class Telegram(Group):
     enabled: bool = setting("TELEGRAM_ENABLED", True, "On once there is a token")
     allowed_users: TelegramIds = setting("TELEGRAM_ALLOWED_USERS", [], "The first is the owner; empty admits nobody")
     allowed_groups: TelegramIds = setting("TELEGRAM_ALLOWED_GROUPS", [], "When set, the only groups that it answers in")
+    chime_in: bool = setting("TELEGRAM_GROUP_CHIME_IN", False, "Let the fast model decide when to speak unasked")
     api_url: WebAddress = setting("TELEGRAM_API_URL", "https://api.telegram.org", "The Bot API server")
 
 
@@ -265,6 +282,7 @@ class Settings:
     web: Web
     mcp: Mcp
     shell: Shell
+    voice: Voice
     telegram: Telegram
     http: Http
     variables: Mapping[str, str] = field(repr=False)

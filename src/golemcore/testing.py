@@ -15,7 +15,7 @@ from golemcore.adapters.outbound.llm.decoding import new_call_id
 from golemcore.container import Container
 from golemcore.domain.model.entries import Answer, ToolCall, ToolResult
 from golemcore.domain.model.llm import Completion, ModelRequest
-from golemcore.domain.model.messages import Incoming, Outcome, Reply
+from golemcore.domain.model.messages import Incoming, Media, Outcome, Reply
 from golemcore.domain.model.people import OWNER, Address, Conversation, Person
 from golemcore.domain.model.questions import DENY
 from golemcore.domain.ports.models import OnText
@@ -36,6 +36,7 @@ UNHURRIED = {"BOT_ROUTER_SKILL_MATCHER_FRAGMENT_WAIT": "0"} | {
         "USER_REQUESTS_PER_HOUR",
         "LLM_REQUESTS_PER_MINUTE",
         "CHANNEL_MESSAGES_PER_SECOND",
+        "CHAT_MESSAGES_PER_MINUTE",
     )
 }
 
@@ -115,19 +116,34 @@ class FakeChannel:
 
     def __init__(self) -> None:
         self.sent: list[Reply] = []
+        self.spoken: list[bytes] = []
+        self.files: dict[str, bytes] = {}
         self.on_buttons: Callable[[Reply], Awaitable[None]] | None = None
 
     @property
     def questions(self) -> list[Reply]:
-        return [reply for reply in self.sent if reply.buttons]
+        return [reply for reply in self.sent if reply.buttons and not reply.final]
 
     def parts(self, reply: Reply) -> Sequence[Reply]:
         return [reply]
 
-    async def send(self, address: Address, part: Reply) -> None:
+    async def send(self, address: Address, part: Reply, replacing: str | None = None) -> str:
         self.sent.append(part)
-        if part.buttons and self.on_buttons:
+        if part.buttons and not part.final and self.on_buttons:
             await self.on_buttons(part)
+        return str(len(self.sent))
+
+    async def send_voice(self, address: Address, opus: bytes) -> None:
+        self.spoken.append(opus)
+
+    async def delete(self, address: Address, message: str) -> None:
+        del self.sent[int(message) - 1]
+
+    async def typing(self, address: Address) -> None:
+        pass
+
+    async def download(self, media: Media) -> bytes:
+        return self.files[media.reference]
 
 
 class Trial:

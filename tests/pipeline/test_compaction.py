@@ -19,16 +19,15 @@ def summaries(bot):
 
 
 async def test_old_turns_are_summarised_before_the_window_fills(start):
-    bot = await start(BOT_AUTO_COMPACT_MAX_CONTEXT_TOKENS=6000)
+    bot = await start(BOT_AUTO_COMPACT_MAX_CONTEXT_TOKENS=6000, BOT_MEMORY_RECALL_CHARACTERS=0)
     bot.model.summariser = "Facts: THE-SUMMARY"
     await bot.say("Tidy the repository. Do not push to main.")
     for number in range(30):
         await bot.say(long_message(number))
     await bot.restart()
     await bot.say("And now?")
-    # The limit is checked before the newest note is added.
-    assert max(prompt_size(request.prompt) for request in bot.model.turns) <= 24_000 + 3000
-    assert 2 <= len(summaries(bot)) <= 8
+    assert max(prompt_size(request.prompt) for request in bot.model.turns) <= 24_000
+    assert 2 <= len(summaries(bot)) <= 10
     assert bot.model.seen.count("THE-SUMMARY") == 1
     assert "- Do not push to main." in bot.model.seen
     assert long_message(29) in bot.model.seen

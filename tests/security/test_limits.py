@@ -38,7 +38,7 @@ async def test_a_model_over_its_limit_waits_and_does_not_refuse(start):
 
 async def test_a_channel_over_its_limit_delays_and_loses_nothing(start):
     bot = await start(BOT_RATE_LIMIT_CHANNEL_MESSAGES_PER_SECOND=5)
-    await asyncio.gather(*(bot.container.rates().pace_channel("test") for _ in range(5)))
+    await asyncio.gather(*(bot.container.rates().pace_send(bot.message("").conversation) for _ in range(5)))
     assert not bot.clock.slept
     await bot.say("hi")
     assert len(bot.channel.sent) == 1

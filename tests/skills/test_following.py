@@ -135,7 +135,7 @@ async def test_a_message_sent_mid_turn_steers_it_and_keeps_its_skill(bot):
 
 async def test_why_explains_the_last_turn(bot):
     assert "no turn" in (await bot.say("/why")).text
-    await bot.say("My bakery buys its flour from Millers.")
+    await bot.say("My bakery buys the flour for its bread from Millers.")
     await bot.say("/new")
     bot.model.classifier = verdict("taxes", "smart")
     bot.model.script(call("datetime"), "Yes.")

@@ -55,6 +55,8 @@ def import_history(
                 messages = [_message(number, row, container) for number, row in json_lines(stream)]
         except OSError as error:
             raise GolemError(f"{file} cannot be read ({error.strerror}).") from None
+        if not (messages := [(at, entry) for at, entry in messages if entry.text.strip()]):
+            raise GolemError(f"{file} holds no message with any text.")
         added = await container.history().take_in(person, f"import:{file.stem}", messages)
         known = len(messages) - added
         messages.clear()

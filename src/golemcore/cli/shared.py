@@ -82,8 +82,9 @@ def json_lines(stream: IO[bytes]) -> Iterator[tuple[int, dict[str, Any]]]:
             row = json.loads(text)
         except UnicodeDecodeError:
             raise GolemError(f"Line {number} is not UTF-8 text; save the file as UTF-8.") from None
-        except (ValueError, RecursionError):
-            row = None
+        except (ValueError, RecursionError) as error:
+            cause = "it starts an array" if text.startswith("[") else getattr(error, "msg", "it is nested too deeply")
+            raise GolemError(f"Line {number} is not valid JSON ({cause}); write one object on each line.") from None
         if not isinstance(row, dict) or not isinstance(row.get("text"), str):
             raise GolemError(f'Line {number} is not one JSON object with a "text"; correct it.')
         yield number, row

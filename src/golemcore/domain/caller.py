@@ -4,11 +4,13 @@ import logging
 import random
 from dataclasses import replace
 
+from golemcore.domain.crashes import CrashGuard
 from golemcore.domain.errors import (
     ContextOverflowError,
     ModelBusyError,
     ModelError,
     ModelKeyError,
+    ModelRequestError,
     StaleReasoningError,
 )
 from golemcore.domain.model.entries import Answer
@@ -16,7 +18,7 @@ from golemcore.domain.model.llm import Completion, ModelChoice, ModelInfo, Model
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock
 from golemcore.domain.ports.models import LanguageModel, Meter, ModelCatalog, OnText
-from golemcore.domain.windows import Windows, prompt_size, size_of
+from golemcore.domain.windows import Windows, prompt_size, size_of, without_images
 from golemcore.settings import Models
 
 log = logging.getLogger(__name__)
@@ -30,12 +32,20 @@ def _unheard(text: str) -> None:
 
 class ModelCaller:
     def __init__(
-        self, llm: LanguageModel, catalog: ModelCatalog, windows: Windows, meter: Meter, clock: Clock, settings: Models
+        self,
+        llm: LanguageModel,
+        catalog: ModelCatalog,
+        windows: Windows,
+        meter: Meter,
+        guard: CrashGuard,
+        clock: Clock,
+        settings: Models,
     ) -> None:
         self._llm = llm
         self._catalog = catalog
         self._windows = windows
         self._meter = meter
+        self._guard = guard
         self._clock = clock
         self._settings = settings
 
@@ -60,6 +70,10 @@ class ModelCaller:
 
     async def attempt(self, turn: Turn, choice: ModelChoice, prompt: Prompt, on_text: OnText = _unheard) -> Completion:
         """One try on one model, for callers that would rather go without than wait."""
+        async with self._guard.waiting(turn):
+            return await self._attempt(turn, choice, prompt, on_text)
+
+    async def _attempt(self, turn: Turn, choice: ModelChoice, prompt: Prompt, on_text: OnText) -> Completion:
         model = await self._catalog.info(choice.name)
         prompt = self._windows.fit(prompt, model)
         await self._meter.admit(turn, model, self._windows.tokens(model, prompt_size(prompt)))
@@ -84,13 +98,18 @@ class ModelCaller:
                 if (unsigned := _unsigned(prompt)) == prompt:
                     raise
                 prompt = unsigned
+            except ModelRequestError:
+                if (plain := without_images(prompt)) == prompt:
+                    raise
+                prompt = plain
             except ModelBusyError as busy:
                 wait = max(busy.retry_after or 0, 2**retries * random.uniform(0.4, 0.6))
                 if retries == self._settings.retries or wait > LONGEST_WAIT:
                     raise
                 log.debug("%s Waiting %.1f s.", busy, wait)
                 retries += 1
-                await self._clock.sleep(wait)
+                async with self._guard.waiting(turn):
+                    await self._clock.sleep(wait)
 
 
 def _unsigned(prompt: Prompt) -> Prompt:

@@ -115,7 +115,9 @@ def old_part(records: Sequence[Recorded], keep_last: int, room: float) -> Sequen
 
 def _weight(record: Recorded) -> int:
     match record.entry:
-        case Said(text=text) | Note(text=text):
+        case Said(text=text, attached=attached):
+            return size_of(UserMessage(text + attached))
+        case Note(text=text):
             return size_of(UserMessage(text))
         case Answer() | ToolResult():
             return size_of(record.entry)
@@ -125,8 +127,8 @@ def _weight(record: Recorded) -> int:
 def _lines(records: Sequence[Recorded]) -> Iterator[str]:
     for record in records:
         match record.entry:
-            case Said(text=text, speaker=speaker):
-                yield f"{speaker or 'Person'}: {text}"
+            case Said(text=text, speaker=speaker, attached=attached):
+                yield f"{speaker or 'Person'}: {text}\n{attached}".rstrip()
             case Answer(text=text, calls=calls):
                 if text:
                     yield f"Assistant: {text}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from golemcore.domain.aftercare import Aftercare
 from golemcore.domain.commands.registry import Commands
+from golemcore.domain.crashes import CrashGuard
 from golemcore.domain.errors import RefusalError
 from golemcore.domain.events import Events
 from golemcore.domain.lanes import Lanes
@@ -29,6 +30,7 @@ class Conversations:
         aftercare: Aftercare,
         commands: Commands,
         stops: Stops,
+        guard: CrashGuard,
         events: Events,
         clock: Clock,
     ) -> None:
@@ -37,6 +39,7 @@ class Conversations:
         self._aftercare = aftercare
         self._commands = commands
         self._stops = stops
+        self._guard = guard
         self._events = events
         self._lanes: Lanes[Lane] = Lanes(self._drain, clock)
 
@@ -69,7 +72,8 @@ class Conversations:
 
     async def resume(self, channels: Collection[str]) -> None:
         """Go on with whatever a restart cut off."""
-        for accepted in await self._inbox.waiting_on(channels):
+        self._guard.suspect(cut_off := await self._inbox.waiting_on(channels))
+        for accepted in cut_off:
             self._lanes.wake(self._lane(accepted))
 
     async def idle(self) -> None:

@@ -55,6 +55,10 @@ class SendError(GolemError):
     """A channel will never take this part."""
 
 
+class SendForbiddenError(SendError):
+    """Nor any other part: the person has blocked us, or the chat is gone."""
+
+
 class SendLaterError(SendError):
     """The part was certainly not sent, and may be tried again."""
 

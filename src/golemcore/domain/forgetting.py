@@ -9,6 +9,7 @@ from golemcore.domain.errors import RefusalError
 from golemcore.domain.memory_briefing import key_words
 from golemcore.domain.model.memory import Erasure, Fact, Found, Wording
 from golemcore.domain.ports.files import Files
+from golemcore.domain.ports.media import Pictures
 from golemcore.domain.ports.memory import Erasable, Knowledge, Notes, Recall
 
 SHORTEST_WORDING = 2
@@ -30,12 +31,15 @@ class Erased:
 
 
 class Forgetting:
-    def __init__(self, database: Erasable, notes: Notes, recall: Recall, knowledge: Knowledge, files: Files) -> None:
+    def __init__(
+        self, database: Erasable, notes: Notes, recall: Recall, knowledge: Knowledge, files: Files, pictures: Pictures
+    ) -> None:
         self._database = database
         self._notes = notes
         self._recall = recall
         self._knowledge = knowledge
         self._files = files
+        self._pictures = pictures
 
     async def of_words(self, owner: str, words: str) -> Erasure:
         """A fact by its id, or all that holds the phrase; failing that, all that holds each of its words."""
@@ -71,6 +75,7 @@ class Forgetting:
     async def _erase_copies(self, erasure: Erasure, found: Found) -> int:
         await self._knowledge.forget(erasure, found.entries)
         await self._recall.forget(erasure.owner, None if erasure.is_total else found.entries)
+        self._pictures.remove(found.images)
         # Earlier versions of files cannot be searched, and may hold anything that was said.
         if erasure.is_total or found.entries:
             await self._files.erase_history(erasure.owner)

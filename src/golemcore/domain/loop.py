@@ -3,8 +3,10 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
+from itertools import pairwise
 from time import perf_counter
 
+from golemcore.domain.crashes import CrashGuard
 from golemcore.domain.errors import GolemError, OverLimitError, RefusalError, StorageError
 from golemcore.domain.events import Events
 from golemcore.domain.model.entries import Answer, Entry, Said, SkillChosen
@@ -12,7 +14,7 @@ from golemcore.domain.model.events import Began
 from golemcore.domain.model.messages import Accepted, Ending, Outcome
 from golemcore.domain.model.turn import Intake, Turn
 from golemcore.domain.recorder import Recorder
-from golemcore.domain.steering import Steering
+from golemcore.domain.steering import Steering, completes
 from golemcore.domain.system import Phase, System
 
 log = logging.getLogger(__name__)
@@ -21,10 +23,13 @@ Work = Callable[[Turn], Awaitable[None]]
 
 
 class AgentLoop:
-    def __init__(self, systems: Iterable[System], recorder: Recorder, steering: Steering, events: Events) -> None:
+    def __init__(
+        self, systems: Iterable[System], recorder: Recorder, steering: Steering, guard: CrashGuard, events: Events
+    ) -> None:
         self.systems = sorted(systems, key=lambda system: system.order)
         self._recorder = recorder
         self._steering = steering
+        self._guard = guard
         self._events = events
 
     async def run(self, request: Accepted, stop: asyncio.Event, instead: Work | None = None) -> Turn:
@@ -34,8 +39,9 @@ class AgentLoop:
         """
         turn = await self._recorder.open(request)
         try:
-            if not await _unless(stop, (instead or self._converse)(turn)):
-                turn.outcome = Outcome(Ending.STOPPED, "Stopped.")
+            async with self._guard.watching(turn):
+                if not await _unless(stop, (instead or self._converse)(turn)):
+                    turn.outcome = Outcome(Ending.STOPPED, "Stopped.")
         except StorageError:
             raise
         except RefusalError as refusal:
@@ -52,24 +58,24 @@ class AgentLoop:
         return turn
 
     async def _converse(self, turn: Turn) -> None:
-        self._events.publish(turn, Began())
+        if turn.request.message.addressed:
+            self._events.publish(turn, Began())
         if not turn.records:
             await self._take_in(turn, turn.request)
-            await self._steer(turn, fragments_only=True)
+            await self._steer(turn, under_way=False)
         while not turn.outcome:
             if turn.transcript.awaits_model:
                 await self._run(Phase.STEP, turn)
-                await self._steer(turn)
+                await self._steer(turn, under_way=turn.transcript.awaits_model)
                 continue
             await self._run(Phase.SETTLE, turn)
             if not turn.outcome and not turn.transcript.awaits_model:
-                answers = (answer.text for answer in turn.all(Answer) if not answer.calls)
-                turn.outcome = Outcome(Ending.ANSWERED, "\n\n".join(answers))
+                turn.outcome = Outcome(Ending.ANSWERED, _answer(turn))
 
-    async def _steer(self, turn: Turn, *, fragments_only: bool = False) -> None:
-        """What the person has sent meanwhile joins a turn that has another step to take."""
-        while turn.transcript.awaits_model and not turn.outcome and (turn.intake.continues or not fragments_only):
-            if not (later := await self._steering.next_for(turn)):
+    async def _steer(self, turn: Turn, *, under_way: bool) -> None:
+        """Any message joins a turn that has another step to take. Otherwise only the rest of its own message does."""
+        while not turn.outcome and (later := await self._steering.next_for(turn)):
+            if not (under_way or completes(later.message, turn.intake)):
                 return
             try:
                 await self._take_in(turn, later)
@@ -77,15 +83,16 @@ class AgentLoop:
                 turn.turned_away.add(later.id)
 
     async def _take_in(self, turn: Turn, accepted: Accepted) -> None:
-        turn.intake = Intake(accepted.message.text, id=accepted.id)
+        turn.intake = Intake.of(accepted)
         await self._run(Phase.INTAKE, turn)
-        if turn.outcome:
+        if turn.outcome and turn.outcome.ending is not Ending.SILENT:
             return
-        speaker = turn.sender.name if turn.conversation.is_group else ""
-        entries: list[Entry] = [Said(turn.intake.text, speaker, turn.request.message.origin)]
+        entries: list[Entry] = [turn.intake.said()]
         if (route := turn.intake.route) and (route.skill != turn.transcript.skill or route.tier):
             entries.append(SkillChosen(route.skill, route.tier))
-        await self._recorder.record(turn, *entries, closes=None if accepted is turn.request else accepted.id)
+        # What was only overheard is closed at once, so that a restart cannot take it for a request.
+        closes = accepted.id if accepted is not turn.request or turn.outcome else None
+        await self._recorder.record(turn, *entries, closes=closes)
 
     async def _run(self, phase: Phase, turn: Turn) -> None:
         for system in self.systems:
@@ -94,6 +101,13 @@ class AgentLoop:
                 turn.system = name
                 await system.run(turn)
                 turn.seconds[name] = turn.seconds.get(name, 0) + perf_counter() - began
+
+
+def _answer(turn: Turn) -> str:
+    """The answer of each stage, without one that was given before the whole message had arrived."""
+    spoken = [record.entry for record in turn.records if isinstance(record.entry, Said | Answer)]
+    final = (a for a, then in pairwise([*spoken, None]) if isinstance(a, Answer) and not isinstance(then, Said))
+    return "\n\n".join(answer.text for answer in final if not answer.calls)
 
 
 async def _unless(stop: asyncio.Event, work: Awaitable[None]) -> bool:

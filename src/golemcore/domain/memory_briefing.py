@@ -12,28 +12,32 @@ from golemcore.domain.model.memory import Fact, Passage, Source
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.memory import Knowledge, Notes, Recall
 from golemcore.domain.prompt import Remark, is_news, key_of
-from golemcore.domain.windows import shorten
+from golemcore.domain.windows import Windows, shorten
 from golemcore.settings import Memory
 
 log = logging.getLogger(__name__)
 
 RECALL_HEADING = "From earlier conversations (your notes win where they differ):\n"
 SMALL_MODEL_SHARE = 6
+ROOMY = 100_000
 MATCHING_NOTES = 5
 LONGEST_FACT = 500
 
 
 class MemoryBriefing:
-    def __init__(self, notes: Notes, recall: Recall, knowledge: Knowledge, settings: Memory) -> None:
+    def __init__(self, notes: Notes, recall: Recall, knowledge: Knowledge, windows: Windows, settings: Memory) -> None:
         self._notes = notes
         self._recall = recall
         self._knowledge = knowledge
+        self._windows = windows
         self._settings = settings
 
     async def remarks(self, turn: Turn, model: ModelInfo, *, new_input: bool) -> list[Remark]:
         if not new_input:
             return []
-        question, share = " ".join(said.text for said in turn.all(Said)), SMALL_MODEL_SHARE if model.small else 1
+        question = " ".join(said.text for said in turn.all(Said))
+        # In a small window the budgets shrink, so that memories never crowd out the conversation.
+        share = max(SMALL_MODEL_SHARE if model.small else 1, ROOMY // self._windows.room(model))
         remarks = []
         for source in (self._from_notes, self._from_recall, self._from_knowledge):
             try:

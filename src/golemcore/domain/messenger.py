@@ -19,7 +19,8 @@ class Messenger:
         self._mask = mask
 
     async def send(self, turn: Turn, reply: Reply) -> None:
-        reply = replace(reply, text=self._mask(reply.text))
+        follows = turn.request.message.key if reply.conversation == turn.conversation else ""
+        reply = replace(reply, text=self._mask(reply.text), follows=follows)
         if reply.conversation == turn.conversation and turn.request.message.awaited:
             self._events.publish(turn, Told(reply))
         else:

@@ -52,10 +52,12 @@ class PromptBuilder:
 
     def build(self, turn: Turn, model: ModelInfo) -> Prompt:
         sections = self._files.sections()
+        if persona := turn.preferences.persona:
+            sections = sections | {"IDENTITY": persona, "SOUL": ""}
         if model.small:
             return Prompt(sections.get("IDENTITY", ""), tuple(map(_untagged, messages_of(turn.transcript))))
         hidden = set() if turn.conversation.owner == OWNER else PRIVATE_SECTIONS
-        system = "\n\n".join([*(text for name, text in sections.items() if name not in hidden), CONVENTIONS])
+        system = "\n\n".join([*(text for name, text in sections.items() if text and name not in hidden), CONVENTIONS])
         return Prompt(system, messages_of(turn.transcript), self._toolbox.offered(turn))
 
     async def note(self, turn: Turn, model: ModelInfo, *, new_input: bool) -> Note | None:

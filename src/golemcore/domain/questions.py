@@ -4,9 +4,10 @@ import asyncio
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from golemcore.domain.courier import Courier
+from golemcore.domain.crashes import CrashGuard
 from golemcore.domain.errors import RefusalError
 from golemcore.domain.events import Events
 from golemcore.domain.model.events import Asked
@@ -27,10 +28,18 @@ LONGEST_DOWNTIME = timedelta(hours=1)
 
 class Questions:
     def __init__(
-        self, store: QuestionStore, steering: Steering, courier: Courier, events: Events, clock: Clock, mask: Mask
+        self,
+        store: QuestionStore,
+        steering: Steering,
+        guard: CrashGuard,
+        courier: Courier,
+        events: Events,
+        clock: Clock,
+        mask: Mask,
     ) -> None:
         self._store = store
         self._steering = steering
+        self._guard = guard
         self._courier = courier
         self._events = events
         self._clock = clock
@@ -84,26 +93,33 @@ class Questions:
             is_approval,
         )
         buttons = tuple(Button(label, f"/answer {name} #{number}") for number, label in enumerate(labels, 1))
-        reply = None if turn.request.message.awaited else Reply(turn.conversation, question.text, buttons)
+        reply = (
+            None
+            if turn.request.message.awaited
+            else Reply(turn.conversation, question.text, buttons, follows=turn.request.message.key)
+        )
         question = await self._store.open(question, reply)
         self._courier.wake(turn.conversation.address)
         deadline = min(now + wait, question.expires_at)
-        self._waiting[name] = answered = asyncio.Event()
+        self._waiting[name] = asyncio.Event()
         try:
             self._events.publish(turn, Asked(question))
-            while not (decision := await self._store.take_decision(name)):
-                # A typed message answers an open question in its own way, but it never approves anything.
-                typed = None if is_approval else await self._steering.next_for(turn)
-                if typed and private:
-                    await self._store.decide(name, Decision(typed.message.text, turn.sender.id), closes=typed.id)
-                    continue
-                if typed or self._clock.now() >= deadline:
-                    await self._store.decide(name, Decision(None))
-                    continue
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(answered.wait(), LOOK_EVERY)
+            async with self._guard.waiting(turn):
+                return await self._decision(turn, question, deadline, private=private)
         finally:
             del self._waiting[name]
+
+    async def _decision(self, turn: Turn, question: Question, deadline: datetime, *, private: bool) -> Decision:
+        while not (decision := await self._store.take_decision(question.id)):
+            # A typed message answers an open question in its own way, but it never approves anything.
+            typed = None if question.is_approval else await self._steering.next_for(turn)
+            if typed and private:
+                await self._store.decide(question.id, Decision(typed.message.text, turn.sender.id), closes=typed.id)
+            elif typed or self._clock.now() >= deadline:
+                await self._store.decide(question.id, Decision(None))
+            else:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._waiting[question.id].wait(), LOOK_EVERY)
         return decision
 
     async def pending(self) -> list[Question]:

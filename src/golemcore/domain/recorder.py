@@ -23,7 +23,7 @@ class Recorder:
             request,
             Transcript(records),
             await self._preferences.get(conversation),
-            Intake(request.message.text),
+            Intake.of(request),
             records=[record for record in records if record.turn == request.id],
         )
         _follow_tier(turn)

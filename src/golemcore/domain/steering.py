@@ -2,13 +2,15 @@
 
 import asyncio
 import math
+from datetime import timedelta
 
 from golemcore.domain.commands.syntax import looks_like_command
-from golemcore.domain.model.messages import Accepted, Origin
-from golemcore.domain.model.turn import Turn
+from golemcore.domain.model.messages import Accepted, Incoming, Origin
+from golemcore.domain.model.turn import Intake, Turn
 from golemcore.domain.ports.storage import Inbox
 
 LOOK_EVERY = 0.05
+TOGETHER = timedelta(seconds=2)
 
 
 class Steering:
@@ -22,7 +24,11 @@ class Steering:
             if accepted.id <= turn.id or accepted.id == turn.intake.id or message.is_button:
                 continue
             own = message.sender.id == turn.sender.id and message.origin is turn.request.message.origin is Origin.PERSON
-            joins = own and not (message.awaited or turn.request.message.awaited or looks_like_command(message.text))
+            joins = (
+                own
+                and (message.addressed or message.batch)
+                and not (message.awaited or turn.request.message.awaited or looks_like_command(message.text))
+            )
             return accepted if joins and accepted.id not in turn.turned_away else None
         return None
 
@@ -33,3 +39,8 @@ class Steering:
                 return True
             await asyncio.sleep(LOOK_EVERY)
         return False
+
+
+def completes(later: Incoming, intake: Intake) -> bool:
+    """Whether it is the rest of the message that was taken in last, as forwards are of the comment before them."""
+    return intake.continues or (later.batch and later.sent_at - intake.message.sent_at <= TOGETHER)

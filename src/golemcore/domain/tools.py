@@ -31,6 +31,7 @@ class Output:
     supplies_links: bool = False
     """The model could not have put its addresses there, so following them needs no approval."""
     failed: bool = False
+    images: tuple[bytes, ...] = ()
 
 
 class Tool(Protocol):

@@ -1,6 +1,6 @@
 """Turns the journal into the messages that a model reads."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from golemcore.domain.model.entries import Answer, Note, Said, Summary, ToolResult, TurnEnded
@@ -9,6 +9,8 @@ from golemcore.domain.model.messages import Ending
 from golemcore.domain.model.transcript import Transcript
 
 INTERRUPTED = "This call was interrupted. Whether it took effect is unknown, so check before you repeat it."
+RETIRED = "(An image that is no longer shown.)"
+MOST_IMAGES, IMAGE_TURNS = 10, 5
 
 
 def messages_of(transcript: Transcript) -> tuple[Message, ...]:
@@ -21,29 +23,56 @@ def messages_of(transcript: Transcript) -> tuple[Message, ...]:
 
 def _messages(transcript: Transcript) -> Iterator[Message]:
     results = {result.call_id: result for result in transcript.all(ToolResult)}
+    shown = _recent_images(transcript)
     if transcript.summary:
         yield UserMessage(_background(transcript.summary))
-    said: str | None = None
+    # Messages with no request between them are the pieces of one, and a note joins the message before it.
+    pieces: list[Said] = []
     for record in transcript.records:
         entry = record.entry
-        if said is not None and isinstance(entry, Answer | TurnEnded):
-            yield UserMessage(said)
-            said = None
+        if pieces and isinstance(entry, Answer | TurnEnded):
+            yield _joined(pieces, shown)
+            pieces = []
         match entry:
-            case Said(text=text, speaker=speaker):
-                # Messages with no request between them are the pieces of one.
-                said = "\n".join(filter(None, (said, f"{speaker}: {text}" if speaker else text)))
+            case Said():
+                pieces.append(entry)
             case Note(text=text):
-                yield UserMessage("\n\n".join(filter(None, (said, f"<context>\n{text}\n</context>"))))
-                said = None
+                yield _joined(pieces, shown, f"<context>\n{text}\n</context>")
+                pieces = []
             case Answer():
-                yield replace(entry, opaque={}) if record.id < transcript.summarised_at else entry
-                for call in entry.calls:
-                    yield results.get(call.id) or ToolResult(call.id, INTERRUPTED, failed=True)
+                yield replace(entry, opaque={}) if entry.opaque and record.id < transcript.summarised_at else entry
+                answers = [
+                    results.get(call.id) or ToolResult(call.id, INTERRUPTED, failed=True) for call in entry.calls
+                ]
+                yield from answers
+                # Few providers take an image inside a tool's result.
+                if images := tuple(name for result in answers for name in result.images if name in shown):
+                    yield UserMessage("<context>\nThe images that those calls returned.\n</context>", images)
             case TurnEnded(ending=Ending.STOPPED):
                 yield UserMessage("<context>\nThe person stopped that. Do not go on with it unasked.\n</context>")
-    if said is not None:
-        yield UserMessage(said)
+    if pieces:
+        yield _joined(pieces, shown)
+
+
+def _joined(pieces: Sequence[Said], shown: Collection[str], note: str = "") -> UserMessage:
+    lines, images = [], [name for said in pieces for name in said.images]
+    for said in pieces:
+        lines += [f"{said.speaker}: {said.text}" if said.speaker else said.text, said.attached]
+    lines += [RETIRED for name in images if name not in shown]
+    text = "\n\n".join(filter(None, ("\n".join(filter(None, lines)), note)))
+    return UserMessage(text, tuple(name for name in images if name in shown))
+
+
+def _recent_images(transcript: Transcript) -> set[str]:
+    """An image costs as much as a page of text in every request, so old ones are retired."""
+    images: list[str] = []
+    turns = 0
+    for record in reversed(transcript.records):
+        if (turns := turns + isinstance(record.entry, TurnEnded)) > IMAGE_TURNS:
+            break
+        if isinstance(record.entry, Said | ToolResult):
+            images += reversed(record.entry.images)
+    return set(images[:MOST_IMAGES])
 
 
 def _background(summary: Summary) -> str:

@@ -9,6 +9,7 @@ from golemcore.domain.model.llm import Message, ModelInfo, Prompt, UserMessage
 
 BYTES_PER_TOKEN = 4
 MESSAGE_OVERHEAD = 32
+IMAGE_SIZE = 1500 * BYTES_PER_TOKEN
 SHORTENED_RESULT = 600
 LEFT_OUT = UserMessage("<context>\nEarlier messages are left out here, because they do not fit.\n</context>")
 
@@ -16,7 +17,9 @@ LEFT_OUT = UserMessage("<context>\nEarlier messages are left out here, because t
 def size_of(message: Message) -> int:
     """In bytes, which follow tokens more closely than characters do across scripts."""
     size = MESSAGE_OVERHEAD + len(message.text.encode(errors="replace"))
-    if isinstance(message, Answer):
+    if isinstance(message, UserMessage):
+        size += IMAGE_SIZE * len(message.images)
+    elif isinstance(message, Answer):
         size += sum(MESSAGE_OVERHEAD + len(json.dumps(call.arguments)) for call in message.calls)
     return size
 
@@ -66,12 +69,14 @@ class Windows:
             if size > self.room(model):
                 return
         # It should have fitted, so our measure is off. Without a stated window, all we know is "less than this".
-        self._learned[model.name] = min(self.window(model), self.tokens(model, size) * (3 if stated else 2) // 4)
+        self._learned[model.name] = min(self.window(model), self.tokens(model, size) * 3 // 4)
 
     def fit(self, prompt: Prompt, model: ModelInfo) -> Prompt:
         """The last resort when no summary made room: shorten tool results, then leave out the oldest messages."""
         if not model.takes_tools:
             prompt = _without_tools(prompt)
+        if not model.sees:
+            prompt = without_images(prompt)
         room = self.room(model)
         if prompt_size(prompt) <= room:
             return prompt
@@ -119,3 +124,9 @@ def _without_tools(prompt: Prompt) -> Prompt:
         elif isinstance(message, UserMessage) or not message.calls:
             messages.append(message)
     return Prompt(prompt.system, tuple(messages))
+
+
+def without_images(prompt: Prompt) -> Prompt:
+    unseen = "\n(An image came with this, which you cannot see. Say so if it matters.)"
+    messages = (UserMessage(m.text + unseen) if isinstance(m, UserMessage) and m.images else m for m in prompt.messages)
+    return replace(prompt, messages=tuple(messages))

@@ -42,4 +42,5 @@ def typed_links(turn: Turn) -> list[str]:
 def was_supplied(turn: Turn, url: str) -> bool:
     key = link_key(url)
     results = turn.transcript.all(ToolResult) + turn.all(ToolResult)
-    return any(key in result.links for result in results) or key in map(link_key, typed_links(turn))
+    passed_on = (link for said in turn.transcript.all(Said) for link in link_keys(said.attached))
+    return any(key in result.links for result in results) or key in passed_on or key in map(link_key, typed_links(turn))

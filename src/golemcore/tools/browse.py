@@ -10,7 +10,7 @@ from golemcore.domain.errors import ToolError
 from golemcore.domain.model.entries import Said
 from golemcore.domain.model.messages import Origin
 from golemcore.domain.model.turn import Turn
-from golemcore.domain.ports.browser import Browser, Control, Tab, Visitor
+from golemcore.domain.ports.browser import Browser, Control, Visitor
 from golemcore.domain.tools import Invocation, Output
 from golemcore.security.addresses import AddressGuard
 from golemcore.security.links import host_of, typed_links
@@ -75,14 +75,13 @@ async def browse(
             await (texts or fields)[-1][0].press_enter()
         if button:
             await button.click()
-        view = await _view(invocation, tab, mode, results)
-        return Output(f"{await tab.heading()}\n\n{view}", outside=True, supplies_links=not tab.was_typed_into)
-
-
-async def _view(invocation: Invocation, tab: Tab, mode: str, results: ResultFiles) -> str:
-    if mode == "screenshot":
-        return f"The screenshot is in {await results.keep(invocation, '.png', await tab.screenshot())}"
-    return await tab.html() if mode == "html" else await tab.text()
+        images = (await tab.screenshot(),) if mode == "screenshot" else ()
+        view = (
+            await results.show(invocation, images[0])
+            if images
+            else await (tab.html() if mode == "html" else tab.text())
+        )
+        return Output(f"{await tab.heading()}\n\n{view}", True, supplies_links=not tab.was_typed_into, images=images)
 
 
 async def _require_typing(invocation: Invocation, texts: Sequence[tuple[Control, str]], policy: Policy) -> None:

@@ -58,7 +58,8 @@ class ServedTool:
             await self.keep(invocation, mimetypes.guess_extension(kind) or ".bin", data) for kind, data in result.files
         ]
         text = "\n".join([result.text, *(f"[Saved as {path}]" for path in saved)]).strip()
-        return Output(text, outside=True, supplies_links=not result.failed, failed=result.failed)
+        images = tuple(data for kind, data in result.files if kind.startswith("image/"))
+        return Output(text, outside=True, supplies_links=not result.failed, failed=result.failed, images=images)
 
 
 class McpServers:

@@ -4,6 +4,8 @@ import asyncio
 import hashlib
 from datetime import timedelta
 
+from golemcore.domain.messenger import Messenger
+from golemcore.domain.model.messages import Attachment, Reply
 from golemcore.domain.ports.files import Files
 from golemcore.domain.tools import Invocation
 from golemcore.security.folders import Folders
@@ -15,10 +17,20 @@ MOST_BYTES = 100_000_000
 
 
 class ResultFiles:
-    def __init__(self, folders: Folders, files: Files, outside_files: OutsideFiles) -> None:
+    def __init__(self, folders: Folders, files: Files, outside_files: OutsideFiles, messenger: Messenger) -> None:
         self._folders = folders
         self._files = files
         self._outside_files = outside_files
+        self._messenger = messenger
+
+    async def show(self, invocation: Invocation, screenshot: bytes) -> str:
+        """Keep a screenshot, and send it to the chat. Returns what to tell the model."""
+        turn, name = invocation.turn, await self.keep(invocation, ".png", screenshot)
+        if turn.request.message.awaited:
+            return f"The screenshot is in {name}"
+        copy = await self._files.copy_out(self._folders.home(turn) / name, len(screenshot))
+        await self._messenger.send(turn, Reply(turn.conversation, "", files=(Attachment(copy, "screenshot.png"),)))
+        return f"The person has been sent the screenshot, which is in {name}"
 
     async def spill(self, invocation: Invocation, text: str, outside: bool) -> str:
         return await self.keep(invocation, ".txt", text.encode(errors="replace"), outside=outside)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from golemcore.domain.errors import OverLimitError
 from golemcore.domain.model.messages import Origin
+from golemcore.domain.model.people import Conversation
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock
 from golemcore.settings import Limits
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from limits.strategies import RateLimiter
 
 EXEMPT_CHANNEL = "terminal"
+# Telegram asks for at most one message a second in a chat, and twenty a minute in a group.
+GROUP_SHARE = 3
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 
 
@@ -40,8 +43,20 @@ class RateLimits:
         for limit in limits.values():
             self._limiter.hit(limit, turn.sender.id)
 
-    async def pace_channel(self, channel: str) -> None:
-        await self._pace(_limit(self._settings.channel_per_second, "second"), f"channel {channel}")
+    async def pace_send(self, conversation: Conversation) -> None:
+        for limit, key in self._send_limits(conversation):
+            await self._pace(limit, key)
+
+    def spare_send(self, conversation: Conversation) -> bool:
+        limits = self._send_limits(conversation)
+        spare = all(self._limiter.test(limit, key, cost=limit.amount // 4 + 1) for limit, key in limits)
+        return spare and all(self._limiter.hit(limit, key) for limit, key in limits)
+
+    def _send_limits(self, conversation: Conversation) -> list[tuple["RateLimitItem", str]]:
+        address, per_minute = conversation.address, self._settings.chat_per_minute
+        chat = _limit(max(per_minute // GROUP_SHARE, 1) if conversation.is_group else per_minute, "minute")
+        channel = _limit(self._settings.channel_per_second, "second")
+        return [(chat, f"chat {address.channel} {address.chat}"), (channel, f"channel {address.channel}")]
 
     async def pace_model(self, model: str) -> None:
         await self._pace(_limit(self._settings.model_per_minute, "minute"), f"model {model}")

@@ -1,9 +1,10 @@
 """Commands that steer the conversation itself."""
 
+from dataclasses import replace
+
 from golemcore.domain.compaction import Compactor, old_part
 from golemcore.domain.errors import ModelError, RefusalError
 from golemcore.domain.model.entries import Answer, Reset, Said, ToolResult
-from golemcore.domain.model.people import Preferences
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.storage import PreferenceStore
 from golemcore.domain.recorder import Recorder
@@ -20,7 +21,7 @@ async def new(turn: Turn, argument: str, *, recorder: Recorder) -> str:
 
 async def reset(turn: Turn, argument: str, *, recorder: Recorder, preferences: PreferenceStore) -> str:
     """Start a new conversation, with this chat's model and debugging back at their defaults"""
-    await preferences.put(turn.conversation, Preferences(turn.preferences.timezone, turn.preferences.language))
+    await preferences.put(turn.conversation, replace(turn.preferences, tier=None, model=None, debug=False))
     await recorder.record(turn, Reset())
     return "This is a new conversation, with the default settings."
 

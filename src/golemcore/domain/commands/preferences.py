@@ -1,8 +1,11 @@
-"""Commands that show and change a person's own choices."""
+"""Commands that show and change a person's own choices. Each choice is also a button."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from golemcore.domain.errors import RefusalError
+from golemcore.domain.model.messages import Button, Ending, Outcome
+from golemcore.domain.model.people import Preferences, VoiceMode
 from golemcore.domain.model.tiers import Tier
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.models import ModelCatalog
@@ -10,34 +13,61 @@ from golemcore.domain.ports.storage import PreferenceStore
 from golemcore.setting_types import known_zone
 
 AUTOMATIC = "auto"
-LONGEST_LANGUAGE = 30
+LONGEST_LANGUAGE, LONGEST_PERSONA = 30, 2000
+SUGGESTIONS = {
+    "language": (AUTOMATIC, "English", "Spanish", "Portuguese", "French", "German", "Russian", "Chinese"),
+    "timezone": (
+        AUTOMATIC,
+        "UTC",
+        "America/Los_Angeles",
+        "America/New_York",
+        "Europe/London",
+        "Europe/Berlin",
+        "Asia/Kolkata",
+        "Asia/Shanghai",
+    ),
+    "tier": (AUTOMATIC, *Tier),
+    "voice": tuple(VoiceMode),
+}
+VOICE_HELP = "`never` speaks no answer, `always` every one, and `reply` those to a voice note."
 
 
-async def settings(turn: Turn, argument: str, *, preferences: PreferenceStore) -> str:
-    """Show or change your time zone, language and tier"""
-    name, _, value = argument.replace("=", " ", 1).partition(" ")
-    name, value, chosen = name.lower(), value.strip(), turn.preferences
-    automatic = value.lower() == AUTOMATIC
-    if name == "timezone" and value:
-        chosen = replace(chosen, timezone=None if automatic else _zone(value))
-    elif name == "language" and value.replace(" ", "").replace("-", "").isalpha() and len(value) <= LONGEST_LANGUAGE:
-        chosen = replace(chosen, language=None if automatic else value)
-    elif name == "tier" and (automatic or Tier.named(value)):
-        chosen = replace(chosen, tier=Tier.named(value), model=None)
-    elif argument:
-        raise RefusalError(
-            "Write /settings timezone Europe/Lisbon, /settings language Spanish or /settings tier smart."
-        )
-    await preferences.put(turn.conversation, chosen)
-    return (
-        f"- timezone: {chosen.timezone or AUTOMATIC}\n"
-        f"- language: {chosen.language or AUTOMATIC}\n"
-        f"- tier: {chosen.model or chosen.tier or AUTOMATIC}\n\n"
-        f"Change one with /settings NAME VALUE, where `{AUTOMATIC}` undoes your choice."
+async def settings(turn: Turn, argument: str, *, preferences: PreferenceStore) -> Outcome:
+    """Show or change your language, time zone, tier and voice, and this chat's persona"""
+    name, value, *_ = *argument.split(maxsplit=1), "", ""
+    name, chosen = name.lower(), turn.preferences
+    if name in SUGGESTIONS and not value:
+        text = VOICE_HELP if name == "voice" else f"Choose one, or write /settings {name} and another."
+        return _with_buttons(text, f"/settings {name}", SUGGESTIONS[name])
+    if argument:
+        await preferences.put(turn.conversation, chosen := _changed(turn, name, value))
+    shown = {"language": chosen.language, "timezone": chosen.timezone, "tier": chosen.model or chosen.tier}
+    shown |= {"voice": chosen.voice} | ({"persona": chosen.persona} if chosen.persona else {})
+    text = "\n".join(f"- {name}: {value or AUTOMATIC}" for name, value in shown.items())
+    return _with_buttons(f"{text}\n\nChange one with /settings NAME VALUE.", "/settings", SUGGESTIONS)
+
+
+def _changed(turn: Turn, name: str, value: str) -> Preferences:
+    chosen, wanted = turn.preferences, None if value.lower() == AUTOMATIC else value
+    if name == "timezone":
+        return replace(chosen, timezone=wanted and _zone(wanted))
+    if name == "language" and value.replace(" ", "").replace("-", "").isalpha() and len(value) <= LONGEST_LANGUAGE:
+        return replace(chosen, language=wanted)
+    if name == "tier" and (not wanted or Tier.named(value)):
+        return replace(chosen, tier=Tier.named(value), model=None)
+    if name == "voice" and value.lower() in tuple(VoiceMode):
+        return replace(chosen, voice=VoiceMode(value.lower()))
+    if name == "persona" and 0 < len(value) <= LONGEST_PERSONA:
+        if not turn.sender.is_owner:
+            raise RefusalError("Only the owner sets a persona.")
+        return replace(chosen, persona=wanted)
+    raise RefusalError(
+        "Write /settings and then `language Spanish`, `timezone Europe/Lisbon`, `tier smart`, `voice always`, "
+        f"or `persona` and up to {LONGEST_PERSONA:,} characters. The value `{AUTOMATIC}` undoes a choice."
     )
 
 
-async def model(turn: Turn, argument: str, *, preferences: PreferenceStore, catalog: ModelCatalog) -> str:
+async def model(turn: Turn, argument: str, *, preferences: PreferenceStore, catalog: ModelCatalog) -> Outcome:
     """Show the models, or choose one for this chat: /model [tier, provider/model or auto]"""
     chosen = turn.preferences
     if argument.lower() == AUTOMATIC or Tier.named(argument):
@@ -48,13 +78,11 @@ async def model(turn: Turn, argument: str, *, preferences: PreferenceStore, cata
         others = ", or a model as provider/model" if turn.sender.is_owner else ""
         raise RefusalError(f"Choose {', '.join(Tier)} or {AUTOMATIC}{others}.")
     await preferences.put(turn.conversation, chosen)
-    choices = {tier: catalog.choice(tier) for tier in Tier}
-    tiers = (
-        f"- {tier}: `{c.name}`{f', {c.reasoning} reasoning' if c.reasoning else ''}" for tier, c in choices.items()
-    )
-    return f"This chat uses: {chosen.model or chosen.tier or 'the tier that suits each message'}.\n\n" + "\n".join(
-        tiers
-    )
+    lines = [f"This chat uses: {chosen.model or chosen.tier or 'the tier that suits each message'}.\n"]
+    for tier in Tier:
+        choice = catalog.choice(tier)
+        lines.append(f"- {tier}: `{choice.name}`{f', {choice.reasoning} reasoning' if choice.reasoning else ''}")
+    return _with_buttons("\n".join(lines), "/model", () if argument else SUGGESTIONS["tier"])
 
 
 async def debug(turn: Turn, argument: str, *, preferences: PreferenceStore) -> str:
@@ -64,6 +92,10 @@ async def debug(turn: Turn, argument: str, *, preferences: PreferenceStore) -> s
         raise RefusalError("Write /debug on or /debug off.")
     await preferences.put(turn.conversation, replace(turn.preferences, debug=wanted))
     return f"Debugging is {'on' if wanted else 'off'} in this chat."
+
+
+def _with_buttons(text: str, command: str, choices: Iterable[str]) -> Outcome:
+    return Outcome(Ending.ANSWERED, text, tuple(Button(choice, f"{command} {choice}") for choice in choices))
 
 
 def _zone(name: str) -> str:

@@ -17,12 +17,14 @@ from golemcore.domain.model.turn import Turn
 class Command:
     name: str
     summary: str
-    run: Callable[[Turn, str], Awaitable[str]]
+    run: Callable[[Turn, str], Awaitable[str | Outcome]]
     passes_queue: bool = False
     """Runs at once, beside the conversation's running turn."""
 
 
-def command(function: Callable[..., Awaitable[str]], *, passes_queue: bool = False, **needs: object) -> Command:
+def command(
+    function: Callable[..., Awaitable[str | Outcome]], *, passes_queue: bool = False, **needs: object
+) -> Command:
     """Make a command of `function(turn, argument, **needs)`. It has that name, and /help shows the docstring."""
     summary = (inspect.getdoc(function) or "").partition("\n")[0]
     return Command(function.__name__.rstrip("_"), summary, partial(function, **needs), passes_queue)
@@ -48,7 +50,8 @@ class Commands:
             if name not in self.by_name:
                 guess = f" Did you mean /{near}?" if (near := self._nearest(name)) else ""
                 raise RefusalError(f"There is no command /{name}.{guess} /help lists them all.")
-            turn.outcome = Outcome(Ending.ANSWERED, await self.by_name[name].run(turn, argument))
+            answer = await self.by_name[name].run(turn, argument)
+            turn.outcome = answer if isinstance(answer, Outcome) else Outcome(Ending.ANSWERED, answer)
 
         return work
 

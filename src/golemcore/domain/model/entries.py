@@ -18,6 +18,11 @@ class Said:
     speaker: str = ""
     """Set in groups, where the model must know who is talking."""
     origin: Origin = Origin.PERSON
+    attached: str = ""
+    """What came with the person's own words: a quote, a forward, where a file is."""
+    images: tuple[str, ...] = ()
+    outside: bool = False
+    """The attached text or the images are outside content."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ class ToolResult:
     outside: bool = False
     links: tuple[str, ...] = ()
     """Keys of the web addresses that it supplied."""
+    images: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

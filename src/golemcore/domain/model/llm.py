@@ -19,6 +19,7 @@ class ModelInfo:
     takes_tools: bool = True
     takes_temperature: bool = True
     reasons: bool = False
+    sees: bool = True
     small: bool = False
     """Too small to follow a long prompt."""
     picks_skills: bool = True
@@ -37,6 +38,7 @@ class ModelChoice:
 @dataclass(frozen=True)
 class UserMessage:
     text: str
+    images: tuple[str, ...] = ()
 
 
 Message = UserMessage | Answer | ToolResult

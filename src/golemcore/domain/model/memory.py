@@ -90,3 +90,4 @@ class Found:
     turns: frozenset[int]
     entries: frozenset[int]
     exchanges: int
+    images: tuple[str, ...] = ()

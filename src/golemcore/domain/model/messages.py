@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
+from typing import Literal
 from uuid import uuid4
 
 from golemcore.domain.model.people import Conversation, Person
@@ -15,6 +16,25 @@ class Origin(StrEnum):
     SCHEDULE = "schedule"
     EVENT = "event"
     SUBAGENT = "subagent"
+
+
+@dataclass(frozen=True)
+class Media:
+    """A file that is still with the channel. It is fetched in the turn, so that storing the message stays quick."""
+
+    kind: Literal["photo", "voice note", "file"]
+    reference: str
+    name: str
+    size: int | None = None
+    own: bool = True
+    """False for what is forwarded or quoted."""
+
+
+@dataclass(frozen=True)
+class Quote:
+    relation: str
+    text: str
+    outside: bool
 
 
 @dataclass(frozen=True)
@@ -31,6 +51,13 @@ class Incoming:
     is_button: bool = False
     takes_questions: bool = True
     """False for a script or a program, which should get a question as its answer and not be kept waiting."""
+    media: tuple[Media, ...] = ()
+    quote: Quote | None = None
+    edited: bool = False
+    batch: bool = False
+    """It is one of several that come together, such as an album's photos or a burst of forwards."""
+    addressed: bool = True
+    """False for what was only overheard in a group."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +75,7 @@ class Ending(StrEnum):
     HALTED = "halted"
     STOPPED = "stopped"
     FAILED = "failed"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    ending: Ending
-    text: str
+    SILENT = "silent"
 
 
 @dataclass(frozen=True)
@@ -61,6 +83,13 @@ class Button:
     label: str
     sends: str
     """The chat command that pressing it stands for."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    text: str
+    buttons: tuple[Button, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +105,10 @@ class Reply:
     text: str
     buttons: tuple[Button, ...] = ()
     files: tuple[Attachment, ...] = ()
+    follows: str = ""
+    """The key of the message whose turn sent it, and whose preview it therefore ends."""
+    final: bool = False
+    spoken: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from enum import StrEnum
 
 from golemcore.domain.model.tiers import Tier
 
@@ -42,12 +43,20 @@ class Conversation:
         return str(self.address)
 
 
+class VoiceMode(StrEnum):
+    NEVER = "never"
+    REPLY = "reply"
+    ALWAYS = "always"
+
+
 @dataclass(frozen=True)
 class Preferences:
-    """The first two follow a person or group everywhere; the rest belong to one conversation."""
+    """The first three follow a person or group everywhere; the rest belong to one conversation."""
 
     timezone: str | None = None
     language: str | None = None
+    voice: VoiceMode = VoiceMode.NEVER
+    persona: str | None = None
     tier: Tier | None = None
     model: str | None = None
     debug: bool = False

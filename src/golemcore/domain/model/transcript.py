@@ -105,7 +105,7 @@ class Transcript:
         return (
             bool(self.summary and self.summary.outside)
             or any(result.outside for result in read)
-            or any(answer.outside for answer in self.all(Answer))
+            or any(r.entry.outside for r in self.records if isinstance(r.entry, Said | Answer))
         )
 
     def until(self, last: int) -> "Transcript":

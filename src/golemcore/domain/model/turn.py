@@ -5,7 +5,7 @@ from pathlib import Path
 from time import monotonic
 from typing import TypeVar
 
-from golemcore.domain.model.entries import Recorded
+from golemcore.domain.model.entries import Recorded, Said
 from golemcore.domain.model.llm import Prompt
 from golemcore.domain.model.messages import Accepted, Incoming, Outcome
 from golemcore.domain.model.people import Address, Conversation, Person, Preferences
@@ -20,11 +20,23 @@ E = TypeVar("E")
 class Intake:
     """A new message on its way through the intake Systems."""
 
+    id: int
+    message: Incoming
     text: str
+    attached: list[str] = field(default_factory=list)
+    images: list[str] = field(default_factory=list)
+    outside: bool = False
     route: Route | None = None
     continues: bool = False
     """It is a fragment, and the next one has arrived."""
-    id: int = 0
+
+    @classmethod
+    def of(cls, accepted: Accepted) -> "Intake":
+        return cls(accepted.id, accepted.message, accepted.message.text)
+
+    def said(self) -> Said:
+        speaker = self.message.sender.name if self.message.conversation.is_group else ""
+        return Said(self.text, speaker, self.message.origin, "\n".join(self.attached), tuple(self.images), self.outside)
 
 
 @dataclass
@@ -68,7 +80,8 @@ class Turn:
     def background(cls, owner: str, purpose: str) -> "Turn":
         """Stands for work that is done for an owner outside any turn, so that its model calls are metered too."""
         message = Incoming(Conversation(Address("background", purpose), owner), Person(owner), "")
-        return cls(Accepted(0, message), Transcript(), Preferences(), Intake(""), system=purpose)
+        request = Accepted(0, message)
+        return cls(request, Transcript(), Preferences(), Intake.of(request), system=purpose)
 
     def all(self, kind: type[E]) -> list[E]:
         return [record.entry for record in self.records if isinstance(record.entry, kind)]

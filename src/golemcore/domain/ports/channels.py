@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, TypeVar
 
-from golemcore.domain.model.messages import Reply
+from golemcore.domain.model.messages import Media, Reply
 from golemcore.domain.model.people import Address
 
 Part = TypeVar("Part")
@@ -25,12 +25,21 @@ class Service(Protocol):
 
 
 class Channel(Protocol[Part]):
-    """A service that replies are pushed to."""
+    """A service that replies are pushed to. Each call is one attempt, and raises the SendError that says what next."""
 
     name: str
 
     def parts(self, reply: Reply) -> Sequence[Part]:
         """The reply as messages that the service takes. The same reply always gives the same parts."""
 
-    async def send(self, address: Address, part: Part) -> None:
-        """Make one attempt. Raises a SendError, whose kind says whether to try again."""
+    async def send(self, address: Address, part: Part, replacing: str | None = None) -> str:
+        """Send the part, or put it in place of an earlier message. Returns the message's id."""
+
+    async def send_voice(self, address: Address, opus: bytes) -> None: ...
+
+    async def delete(self, address: Address, message: str) -> None: ...
+
+    async def typing(self, address: Address) -> None: ...
+
+    async def download(self, media: Media) -> bytes:
+        """Raises a GolemError that says why not."""

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Protocol
 
 from golemcore.domain.model.entries import ToolResult
+from golemcore.domain.model.people import Conversation
 from golemcore.domain.model.turn import Turn
 
 if TYPE_CHECKING:
@@ -29,5 +30,8 @@ class Rates(Protocol):
     def admit(self, turn: Turn) -> None:
         """Count a message against its sender's limits, or raise an OverLimitError."""
 
-    async def pace_channel(self, channel: str) -> None:
-        """Wait until the channel may send again."""
+    async def pace_send(self, conversation: Conversation) -> None:
+        """Wait until the channel, and that chat in it, may send again."""
+
+    def spare_send(self, conversation: Conversation) -> bool:
+        """Take a send only if plenty are left."""

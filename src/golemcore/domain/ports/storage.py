@@ -24,6 +24,9 @@ class Inbox(Protocol):
 
     async def waiting_on(self, channels: Collection[str]) -> list[Accepted]: ...
 
+    async def strike(self, message: int, change: int) -> int:
+        """Change its count of crashes, and return the new count."""
+
 
 class Journal(Protocol):
     async def in_view(self, conversation: Conversation) -> list[Recorded]:

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 from golemcore.domain.courier import Courier
 from golemcore.domain.events import Events
 from golemcore.domain.model.entries import Answer, Said, TurnEnded
 from golemcore.domain.model.events import Finished
-from golemcore.domain.model.messages import Outcome, Reply
+from golemcore.domain.model.messages import Ending, Reply
+from golemcore.domain.model.people import VoiceMode
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.safety import Mask
 from golemcore.domain.recorder import Recorder
@@ -26,17 +29,26 @@ class ResponseRoutingSystem:
         conversed = bool(turn.all(Said) or turn.all(Answer))
         details = _details(turn) if conversed and turn.preferences.debug else ""
         notices = "".join(f"\n\n({notice})" for notice in turn.notices)
-        outcome = Outcome(turn.outcome.ending, self._mask(turn.outcome.text + notices + details))
+        outcome = replace(turn.outcome, text=self._mask(turn.outcome.text + notices + details))
         milliseconds = {name: round(seconds * 1000, 1) for name, seconds in turn.seconds.items()}
-        pushed = outcome.text and not turn.request.message.awaited
+        message = turn.request.message
+        # Nobody in a group wants to hear of a failure over something that they did not ask.
+        pushed = outcome.text and not message.awaited and (message.addressed or outcome.ending is Ending.ANSWERED)
+        spoken = conversed and outcome.ending is Ending.ANSWERED and _wants_voice(turn)
+        reply = Reply(turn.conversation, outcome.text, outcome.buttons, follows=message.key, final=True, spoken=spoken)
         await self._recorder.record(
             turn,
             *[TurnEnded(outcome.ending, turn.route, turn.tier, milliseconds)] * conversed,
             closes=turn.id,
-            reply=Reply(turn.conversation, outcome.text) if pushed else None,
+            reply=reply if pushed else None,
         )
         self._courier.wake(turn.conversation.address)
         self._events.publish(turn, Finished(outcome))
+
+
+def _wants_voice(turn: Turn) -> bool:
+    spoke = any(media.kind == "voice note" and media.own for media in turn.request.message.media)
+    return turn.preferences.voice is VoiceMode.ALWAYS or (turn.preferences.voice is VoiceMode.REPLY and spoke)
 
 
 def _details(turn: Turn) -> str:

@@ -7,11 +7,11 @@ from datetime import timedelta
 
 import httpx
 from telegram import Bot
-from telegram.error import BadRequest, InvalidToken, NetworkError, RetryAfter, TelegramError
+from telegram.error import BadRequest, Forbidden, InvalidToken, NetworkError, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
 from golemcore.adapters.tls import tls_context
-from golemcore.domain.errors import SendError, SendLaterError, SendUncertainError
+from golemcore.domain.errors import SendError, SendForbiddenError, SendLaterError, SendUncertainError
 
 # Without this the library prints a deprecation warning at each flood error.
 os.environ["PTB_TIMEDELTA"] = "true"
@@ -39,6 +39,8 @@ def send_errors() -> Iterator[None]:
         raise SendLaterError("Telegram's flood control asks for a pause.", seconds_to_wait(error)) from None
     except InvalidToken:
         raise SendLaterError("Telegram refused the bot token; check TELEGRAM_BOT_TOKEN.", 60) from None
+    except Forbidden as error:
+        raise SendForbiddenError(error.message) from None
     except BadRequest as error:
         raise SendError(error.message) from None
     except NetworkError as error:

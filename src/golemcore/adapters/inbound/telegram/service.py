@@ -2,55 +2,54 @@
 
 import asyncio
 import logging
+import warnings
+from collections.abc import Awaitable
 from contextlib import suppress
 from time import monotonic
+from typing import Any
 
-from telegram import Bot, User
+from telegram import Bot, CallbackQuery, Update, User
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 
 from golemcore.adapters.inbound.telegram.api import CHANNEL, new_bot, seconds_to_wait
-from golemcore.adapters.inbound.telegram.sender import TelegramSender
-from golemcore.adapters.inbound.telegram.updates import incoming
-from golemcore.domain.conversations import Conversations
-from golemcore.domain.courier import Courier
+from golemcore.adapters.inbound.telegram.channel import TelegramChannel
+from golemcore.adapters.inbound.telegram.groups import MovedGroups
+from golemcore.adapters.inbound.telegram.updates import UpdateReader
 from golemcore.domain.errors import GolemError
-from golemcore.domain.events import Events
+from golemcore.domain.host import ChannelHost
+from golemcore.domain.model.messages import Ending
 from golemcore.domain.ports.clock import Clock
+from golemcore.domain.ports.storage import Marks
 from golemcore.security.allowlist import Allowlist
 from golemcore.settings import Telegram
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 25
-STALLED_AFTER = 90
+POLL_SECONDS, POLL_GRACE = 25, 10
+STALLED_AFTER = 60
 LONGEST_PAUSE = 30
+WANTED = ["message", "edited_message", "callback_query"]
 
 
 class TelegramService:
     name = CHANNEL
 
-    def __init__(
-        self,
-        settings: Telegram,
-        allowlist: Allowlist,
-        conversations: Conversations,
-        courier: Courier,
-        events: Events,
-        clock: Clock,
-    ) -> None:
+    def __init__(self, settings: Telegram, allowlist: Allowlist, host: ChannelHost, marks: Marks, clock: Clock) -> None:
         assert settings.token, "the channel is on only with a token"
         self._token = settings.token.get_secret_value()
         self._settings = settings
-        self._allowlist = allowlist
-        self._conversations = conversations
-        self._courier = courier
-        self._events = events
+        self._host = host
         self._clock = clock
-        self._sending = new_bot(self._token, settings.api_url, connections=16)
-        self._sender = TelegramSender(self._sending)
+        self._groups = MovedGroups(marks)
+        self._reader = UpdateReader(allowlist, self._groups, settings.chime_in)
+        self._sending = new_bot(self._token, settings.api_url, connections=32)
+        self._errands: set[asyncio.Task[None]] = set()
         self._offset: int | None = None
         self._polled_at = monotonic()
         self._complaint = ""
+        self._introduced = False
+        # We read updates one by one, because get_updates fails for good on a batch with one that it cannot parse.
+        warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")
 
     @property
     def healthy(self) -> bool:
@@ -60,12 +59,13 @@ class TelegramService:
     async def run(self) -> None:
         if not self._settings.allowed_users:
             log.warning("TELEGRAM_ALLOWED_USERS is empty, so nobody is admitted; write to the bot to see your id here.")
-        with self._events.subscribe(CHANNEL) as events:
-            await self._courier.attach(self._sender)
-            await self._conversations.resume([CHANNEL])
-            await asyncio.gather(self._poll_for_ever(), self._sender.show_progress(events))
+        await self._groups.load()
+        async with self._host.hosting(TelegramChannel(self._sending, self._groups)):
+            await self._poll_for_ever()
 
     async def close(self) -> None:
+        for errand in self._errands:
+            errand.cancel()
         await _shut(self._sending)
 
     async def _poll_for_ever(self) -> None:
@@ -75,8 +75,7 @@ class TelegramService:
             bot, began = new_bot(self._token, self._settings.api_url, connections=2), monotonic()
             try:
                 me = await bot.get_me()
-                if not self._complaint:
-                    log.info("Listening on Telegram as @%s.", me.username)
+                self._introduce(me)
                 while True:
                     await self._poll(bot, me)
             except RetryAfter as error:
@@ -88,19 +87,50 @@ class TelegramService:
                 await _shut(bot)
             await self._clock.sleep(pause)
 
+    def _introduce(self, me: User) -> None:
+        if not self._introduced:
+            self._introduced = True
+            log.info("Listening on Telegram as @%s.", me.username)
+            self._errand(self._sending.set_my_commands(self._host.menu()))
+
     async def _poll(self, bot: Bot, me: User) -> None:
-        updates = await bot.get_updates(
-            self._offset, timeout=POLL_SECONDS, allowed_updates=["message", "callback_query"]
-        )
+        request = {"offset": self._offset, "timeout": POLL_SECONDS, "allowed_updates": WANTED}
+        updates = await bot.do_api_request("getUpdates", request, read_timeout=POLL_SECONDS + POLL_GRACE)
         # Telegram may restart its numbering after a quiet week, and an old offset would then skip everything.
         self._offset = None
         for update in updates:
-            if message := incoming(update, me, self._allowlist):
-                if query := update.callback_query:
-                    self._sender.expect_press(message.key, query)
-                await self._conversations.submit(message)
-            self._offset = update.update_id + 1
+            await self._take(update, me)
+            self._offset = update["update_id"] + 1
         self._polled_at, self._complaint = monotonic(), ""
+
+    async def _take(self, raw: dict[str, Any], me: User) -> None:
+        try:
+            update = Update.de_json(raw, None)
+            message = await self._reader.read(update, me)
+        except (TypeError, ValueError, KeyError, AttributeError) as error:
+            log.warning("Update %s is passed over, as it cannot be read (%s).", raw["update_id"], type(error).__name__)
+            return
+        if query := update.callback_query:
+            self._errand(self._sending.answer_callback_query(query.id))
+        if message and query:
+            self._errand(self._retire_buttons(query, await self._host.submit_and_watch(message)))
+        elif message:
+            await self._host.submit(message)
+
+    async def _retire_buttons(self, query: CallbackQuery, ending: Awaitable[Ending | None]) -> None:
+        """Buttons go once they have been used. A bystander's press leaves them for the right person."""
+        if await ending is Ending.ANSWERED and query.message:
+            await self._sending.edit_message_reply_markup(query.message.chat.id, query.message.message_id)
+
+    def _errand(self, work: Awaitable[object]) -> None:
+        """A courtesy that nothing depends on."""
+
+        async def run() -> None:
+            with suppress(TelegramError):
+                await work
+
+        self._errands.add(task := asyncio.create_task(run()))
+        task.add_done_callback(self._errands.discard)
 
     async def _explain(self, error: Exception, bot: Bot) -> None:
         """One line for each new kind of trouble, however long it lasts."""

@@ -2,10 +2,14 @@
 
 import logging
 import re
+from dataclasses import replace
 
 from telegram import Message, Update, User
 
 from golemcore.adapters.inbound.telegram.api import CHANNEL
+from golemcore.adapters.inbound.telegram.content import forwarded, media_of, replied_to, text_of
+from golemcore.adapters.inbound.telegram.groups import MovedGroups
+from golemcore.domain.commands.syntax import looks_like_command
 from golemcore.domain.model.messages import Incoming
 from golemcore.domain.model.people import Address, Conversation
 from golemcore.security.allowlist import Allowlist
@@ -13,36 +17,73 @@ from golemcore.security.allowlist import Allowlist
 log = logging.getLogger(__name__)
 
 GENERAL_TOPIC = 1
+# Telegram's apps cut a long paste into messages of nearly 4,096 characters.
+CUT_PASTE = 4000
 
 
-def incoming(update: Update, me: User, allowlist: Allowlist) -> Incoming | None:
-    """None for an update that is not meant for us, or not from someone allowed."""
-    message, user, press = update.effective_message, update.effective_user, update.callback_query
-    if not message or not user or user.is_bot or not (update.message or press):
-        return None
-    in_group = message.chat.type != message.chat.PRIVATE
-    text = (press.data if press else message.text or message.caption) or ""
-    if in_group and not (press or _addresses(me, message, text)):
-        return None
-    if not (sender := allowlist.admit(str(user.id), user.first_name)):
-        log.warning("Telegram user %d is not allowed; add the id to TELEGRAM_ALLOWED_USERS to admit them.", user.id)
-        return None
-    if in_group and not allowlist.admits_group(str(message.chat.id)):
-        log.warning("Telegram group %d is not allowed; add the id to TELEGRAM_ALLOWED_GROUPS.", message.chat.id)
-        return None
-    if not message.text and not press:
-        text += "\n[This message carries something other than text, which cannot be read here.]"
-    # An ordinary reply chain also has a thread id, which sending refuses, as it does that of the General topic.
-    in_topic = message.is_topic_message and message.message_thread_id not in (None, GENERAL_TOPIC)
-    address = Address(CHANNEL, str(message.chat.id), str(message.message_thread_id) if in_topic else None)
-    conversation = Conversation(address, f"{CHANNEL}:{message.chat.id}" if in_group else sender.id, in_group)
-    text = re.sub(rf"(?i)^@{me.username}\b[,:]?\s+(?=\S)", "", text.strip("\n"))
-    key = f"{CHANNEL}:{me.id}:{update.update_id}"
-    return Incoming(conversation, sender, text, key, sent_at=message.date, is_button=bool(press))
+class UpdateReader:
+    def __init__(self, allowlist: Allowlist, groups: MovedGroups, chimes_in: bool) -> None:
+        self._allowlist = allowlist
+        self._groups = groups
+        self._chimes_in = chimes_in
+
+    async def read(self, update: Update, me: User) -> Incoming | None:
+        """None for an update that is not meant for us, or not from someone allowed. Bots never are."""
+        message, user, press = update.effective_message, update.effective_user, update.callback_query
+        if not message or not (update.message or update.edited_message or press):
+            log.debug("Update %d is of a kind that needs no answer.", update.update_id)
+            return None
+        if message.migrate_to_chat_id or message.migrate_from_chat_id:
+            old, new = message.migrate_from_chat_id or message.chat.id, message.migrate_to_chat_id or message.chat.id
+            await self._groups.note(old, new)
+            return None
+        in_group = message.chat.type != message.chat.PRIVATE
+        addressed = bool(press) or not in_group or _addresses(me, message)
+        overheard = self._chimes_in and update.message and message.text and not looks_like_command(message.text)
+        if not user or user.is_bot or not (addressed or overheard):
+            return None
+        if not (envelope := self._envelope(message, user, f"{CHANNEL}:{me.id}:{update.update_id}", addressed)):
+            return None
+        if press:
+            return replace(envelope, text=press.data or "", is_button=True)
+        return _filled(envelope, message, me, edited=bool(update.edited_message))
+
+    def _envelope(self, message: Message, user: User, key: str, addressed: bool) -> Incoming | None:
+        in_group, chat = message.chat.type != message.chat.PRIVATE, self._groups.first_id(message.chat.id)
+        level = logging.WARNING if addressed else logging.DEBUG
+        if not (sender := self._allowlist.admit(str(user.id), " ".join(user.first_name.split()))):
+            log.log(
+                level, "Telegram user %d is not allowed; add the id to TELEGRAM_ALLOWED_USERS to admit them.", user.id
+            )
+            return None
+        if in_group and not any(map(self._allowlist.admits_group, (chat, str(message.chat.id)))):
+            log.log(level, "Telegram group %s is not allowed; add the id to TELEGRAM_ALLOWED_GROUPS.", chat)
+            return None
+        # An ordinary reply chain also has a thread id, which sending refuses, as it does that of the General topic.
+        in_topic = message.is_topic_message and message.message_thread_id not in (None, GENERAL_TOPIC)
+        address = Address(CHANNEL, chat, str(message.message_thread_id) if in_topic else None)
+        conversation = Conversation(address, f"{CHANNEL}:{chat}" if in_group else sender.id, in_group)
+        return Incoming(conversation, sender, "", key, sent_at=message.edit_date or message.date, addressed=addressed)
 
 
-def _addresses(me: User, message: Message, text: str) -> bool:
+def _filled(envelope: Incoming, message: Message, me: User, *, edited: bool) -> Incoming | None:
+    if quote := forwarded(message):
+        return replace(envelope, quote=quote, media=media_of(message, own=False), batch=True)
+    # A live location is edited every few seconds.
+    if edited and not (message.text or message.caption):
+        return None
+    text = re.sub(rf"(?i)^@{me.username}\b[,:]?\s+(?=\S)", "", text_of(message))
+    quote, quoted_media = replied_to(message, me)
+    media = () if edited else (*quoted_media, *media_of(message, own=True))
+    if not text and not media:
+        log.info("A message in %s holds nothing that can be read, and is passed over.", envelope.conversation.key)
+        return None
+    batch = bool(message.media_group_id) or len(text) > CUT_PASTE
+    return replace(envelope, text=text, quote=quote, media=media, edited=edited, batch=batch)
+
+
+def _addresses(me: User, message: Message) -> bool:
     quoted = message.reply_to_message
     if quoted and quoted.from_user and quoted.from_user.id == me.id and not quoted.forum_topic_created:
         return True
-    return bool(re.search(rf"(?i)@{me.username}\b|^/\w+(\s|$)", text))
+    return bool(re.search(rf"(?i)@{me.username}\b|^/\w+(\s|$)", message.text or message.caption or ""))

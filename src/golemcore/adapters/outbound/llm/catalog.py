@@ -96,12 +96,19 @@ class Catalog:
     async def _describe(self, name: str) -> ModelInfo:
         provider, _, model = name.partition("/")
         if provider == HUMAN:
-            return ModelInfo(name, UNKNOWN_WINDOW, input_price=0, output_price=0, picks_skills=False)
+            return ModelInfo(name, UNKNOWN_WINDOW, input_price=0, output_price=0, sees=False, picks_skills=False)
         if provider == LOCAL:
             served = await self._local.endpoint(model)
             able = served.takes_tools
             return ModelInfo(
-                name, served.window, input_price=0, output_price=0, takes_tools=able, small=not able, picks_skills=False
+                name,
+                served.window,
+                input_price=0,
+                output_price=0,
+                takes_tools=able,
+                small=not able,
+                sees=False,
+                picks_skills=False,
             )
         self._endpoints.key(provider)
         if model == FIRST_LISTED and provider in (OPENAI.name, OLLAMA.name):

@@ -2,20 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from golemcore.domain.model.entries import Answer, ToolResult
 from golemcore.domain.model.llm import ModelInfo, ModelRequest, Prompt, UserMessage
 
 Json = dict[str, Any]
+ImageUrl = Callable[[str], str | None]
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
-def encode(request: ModelRequest) -> Json:
+def encode(request: ModelRequest, image_url: ImageUrl) -> Json:
     prompt = request.prompt
-    body: Json = {"messages": list(_messages(prompt, request.model)), "stream": True}
+    body: Json = {"messages": list(_messages(prompt, request.model, image_url)), "stream": True}
     body["stream_options"] = {"include_usage": True}
     if "stral" in request.model.name.lower():
         body["messages"] = list(_alternating(body["messages"]))
@@ -46,14 +47,15 @@ def _effort(provider: str, effort: str) -> Json:
     return {"reasoning_effort": effort}
 
 
-def _messages(prompt: Prompt, model: ModelInfo) -> Iterator[Json]:
+def _messages(prompt: Prompt, model: ModelInfo, image_url: ImageUrl) -> Iterator[Json]:
     if prompt.system:
         yield {"role": "system", "content": prompt.system}
     wire_ids: dict[str, str] = {}
     for message in prompt.messages:
         match message:
-            case UserMessage(text=text):
-                yield {"role": "user", "content": text}
+            case UserMessage(text=text, images=names):
+                images = [{"type": "image_url", "image_url": {"url": url}} for url in map(image_url, names) if url]
+                yield {"role": "user", "content": [*images, {"type": "text", "text": text}] if images else text}
             case Answer():
                 yield _assistant(message, model, wire_ids)
             case ToolResult(call_id=call_id, text=text):
@@ -97,3 +99,5 @@ def _mark_for_cache(messages: list[Json], provider: str) -> None:
             message |= CACHE_MARK
         elif isinstance(message["content"], str):
             message["content"] = [{"type": "text", "text": message["content"], **CACHE_MARK}]
+        elif message["content"]:
+            message["content"][-1] |= CACHE_MARK

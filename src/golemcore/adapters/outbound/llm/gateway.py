@@ -5,7 +5,7 @@ from dataclasses import replace
 from golemcore.adapters.outbound.llm.catalog import HUMAN, LOCAL
 from golemcore.adapters.outbound.llm.decoding import Decoder
 from golemcore.adapters.outbound.llm.direct import DirectTransport
-from golemcore.adapters.outbound.llm.encoding import encode
+from golemcore.adapters.outbound.llm.encoding import ImageUrl, encode
 from golemcore.adapters.outbound.llm.endpoints import Endpoint, Endpoints
 from golemcore.adapters.outbound.llm.human import HumanTransport
 from golemcore.adapters.outbound.llm.litellm import LiteLlmTransport
@@ -19,12 +19,18 @@ from golemcore.domain.ports.models import OnText
 
 class ModelGateway:
     def __init__(
-        self, endpoints: Endpoints, direct: DirectTransport, litellm: LiteLlmTransport, local: LocalServer
+        self,
+        endpoints: Endpoints,
+        direct: DirectTransport,
+        litellm: LiteLlmTransport,
+        local: LocalServer,
+        image_url: ImageUrl,
     ) -> None:
         self._endpoints = endpoints
         self._direct = direct
         self._litellm = litellm
         self._local = local
+        self._image_url = image_url
         self._human = HumanTransport()
         self._refused = RefusedReasoning()
 
@@ -37,7 +43,10 @@ class ModelGateway:
 
     async def _send(self, request: ModelRequest, on_text: OnText) -> Completion:
         model = request.model
-        body, decoder = encode(request) | {"model": model.name.partition("/")[2]}, Decoder(model.name, on_text)
+        body, decoder = (
+            encode(request, self._image_url) | {"model": model.name.partition("/")[2]},
+            Decoder(model.name, on_text),
+        )
         if model.provider == HUMAN:
             await self._human.stream(body, decoder)
         elif endpoint := await self._compatible_endpoint(model):

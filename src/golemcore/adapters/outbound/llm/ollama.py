@@ -15,5 +15,7 @@ def as_shown(info: ModelInfo, shown: Json) -> ModelInfo:
     trained = facts.get(f"{facts.get('general.architecture')}.context_length") or info.window
     info = replace(info, window=min(trained, WINDOW))
     if abilities := shown.get("capabilities"):
-        return replace(info, takes_tools="tools" in abilities, reasons="thinking" in abilities)
+        return replace(
+            info, takes_tools="tools" in abilities, reasons="thinking" in abilities, sees="vision" in abilities
+        )
     return info

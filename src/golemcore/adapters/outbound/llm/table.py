@@ -31,6 +31,7 @@ class Override(BaseModel):
     takes_tools: bool | None = None
     takes_temperature: bool | None = None
     reasons: bool | None = None
+    sees: bool | None = None
     small: bool | None = None
 
 
@@ -57,6 +58,7 @@ class ModelTable:
             takes_temperature=row.get("supports_sampling_params", not reasons),
             # Only the owner can have asked a model that is not in the table for an effort.
             reasons=reasons or not row,
+            sees=row.get("supports_vision", not row),
         )
 
     def overridden(self, info: ModelInfo) -> ModelInfo:

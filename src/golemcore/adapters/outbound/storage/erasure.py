@@ -21,7 +21,19 @@ from golemcore.domain.variables import ANSWERS, SECRET_ANSWERS
 FORGOTTEN = "(forgotten)"
 # What a turn's own words are in. Notes and summaries only repeat them.
 OWN_WORDS = ("said", "answer", "tool_result", "plan", "imported")
-TEXT_FIELDS = ("text", "reasoning", "arguments", "speaker", "pinned", "request", "plan", "detail", "result", "calls")
+TEXT_FIELDS = (
+    "text",
+    "attached",
+    "reasoning",
+    "arguments",
+    "speaker",
+    "pinned",
+    "request",
+    "plan",
+    "detail",
+    "result",
+    "calls",
+)
 NOT_TEXT = ("id", "name", "provider_id", "opaque", "flaw")
 
 
@@ -61,7 +73,8 @@ def _find(db: Connection, erasure: Erasure) -> Found:
     turns.discard(0)
     going = [row for row in rows if row.id in entries or row.turn in turns]
     exchanges = len({row.turn or -row.id for row in going if row.kind in ("said", "imported")})
-    return Found(frozenset(turns), frozenset(row.id for row in going), exchanges)
+    images = tuple(name for row in going if '"images"' in row.entry for name in json.loads(row.entry).get("images", ()))
+    return Found(frozenset(turns), frozenset(row.id for row in going), exchanges, images)
 
 
 def _erase_from_journal(db: Connection, erasure: Erasure, found: Found) -> None:

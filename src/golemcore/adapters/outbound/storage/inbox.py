@@ -65,6 +65,10 @@ class SqlInbox:
         rows = await self._database.run(lambda db: db.execute(_WAITING.where(inbox.c.channel.in_(channels))).all())
         return [Accepted(number, load(Incoming, message)) for number, message in sorted(rows)]
 
+    async def strike(self, message: int, change: int) -> int:
+        statement = update(inbox).where(inbox.c.id == message).values(strikes=inbox.c.strikes + change)
+        return await self._database.run(lambda db: int(db.scalar(statement.returning(inbox.c.strikes)) or 0))
+
 
 def _expired(before: float) -> ColumnElement[bool]:
     return inbox.c.message.is_(None) & (inbox.c.at < before)

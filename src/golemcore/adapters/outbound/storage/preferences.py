@@ -10,7 +10,7 @@ from golemcore.adapters.outbound.storage.schema import preferences as table
 from golemcore.adapters.outbound.storage.values import dump, load
 from golemcore.domain.model.people import Conversation, Preferences
 
-EVERYWHERE = ("timezone", "language")
+EVERYWHERE = ("timezone", "language", "voice")
 
 _APPLIES = (table.c.owner == bindparam("who")) & or_(
     table.c.conversation == "", table.c.conversation == bindparam("at")

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Double, Index, Integer, MetaData, Table, Text
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 
@@ -17,6 +17,7 @@ inbox = Table(
     Column("at", Double, nullable=False),
     # Emptied when the message is closed. Its key stays for a while, against duplicates.
     Column("message", Text),
+    Column("strikes", Integer, nullable=False, server_default="0"),
     sqlite_autoincrement=True,
 )
 Index("inbox_waiting", inbox.c.conversation, sqlite_where=inbox.c.message.is_not(None))
