@@ -102,6 +102,23 @@ class Telegram(Server):
         self.sent.append(sent)
         return self._message(sent)
 
+    async def _editMessageText(self, params):  # noqa: N802
+        sent, changed = self._find(params, "edit"), (_checked(params), params["entities"] or [])
+        if changed == (sent.text, sent.entities):
+            raise RefusedError("Bad Request: message is not modified")
+        sent.text, sent.entities = changed
+        return self._message(sent)
+
+    async def _deleteMessage(self, params):  # noqa: N802
+        self.sent.remove(self._find(params, "delete"))
+        return True
+
+    def _find(self, params, verb):
+        for sent in self.sent:
+            if (sent.chat, sent.id) == (int(params["chat_id"]), int(params["message_id"])):
+                return sent
+        raise RefusedError(f"Bad Request: message to {verb} not found")
+
     async def _sendDocument(self, params):  # noqa: N802
         upload = params["document"]
         self.sent.append(Sent(next(self.ids), int(params["chat_id"]), f"{upload.filename}: {upload.file.read()!r}"))
