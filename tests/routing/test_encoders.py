@@ -4,8 +4,10 @@ import sys
 import numpy as np
 import pytest
 from aiohttp import web
+from onnxruntime import InferenceSession
 from support.helpers import write_skill
 from support.servers import Server
+from tokenizers import Tokenizer
 
 from golemcore.adapters.outbound.embedding import onnx
 from golemcore.adapters.outbound.embedding.local import LocalEncoder
@@ -56,6 +58,28 @@ async def test_a_text_has_the_same_unit_vector_alone_and_in_a_list(encoder):
     np.testing.assert_allclose(np.linalg.norm(rows, axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(await encoder.encode(["bread"]), rows[:1], atol=1e-6)
     assert len(await encoder.encode([])) == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Don't re-run `x<=1`, it's $5!",
+        "Ça va, İSTANBUL? Привет ΟΔΟΣ",
+        "パンを焼く 한국어 🙂",
+        "a\x00b\u200bc\td\xa0e",
+        "z" * 101,
+        "unaffable " * 150,
+    ],
+    ids=range(6),
+)
+async def test_vectors_are_those_of_the_stock_tokeniser_and_model(encoder, text):
+    tokenizer = Tokenizer.from_file(str(onnx._hub_file("tokenizer.json")))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(onnx.MOST_TOKENS)
+    ids = np.array([tokenizer.encode(text).ids], np.int64)
+    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    mean = InferenceSession(onnx._hub_file("onnx/model_quantized.onnx")).run(None, inputs)[0].mean(axis=1)
+    np.testing.assert_allclose(await encoder.encode([text]), mean / np.linalg.norm(mean), atol=1e-4)
 
 
 async def test_a_query_has_a_bounded_number_of_phrases(encoder):

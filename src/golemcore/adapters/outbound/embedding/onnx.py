@@ -2,7 +2,9 @@
 
 import os
 import platform
+import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +12,8 @@ from typing import Any
 
 from golemcore.adapters.outbound.embedding.base import unit_rows
 from golemcore.adapters.outbound.embedding.local import LocalEncoder
+from golemcore.adapters.outbound.embedding.word_table import NAME, WordTable
+from golemcore.adapters.outbound.embedding.wordpiece import WordPiece
 from golemcore.domain.errors import GolemError
 from golemcore.domain.ports.embedding import Vectors
 
@@ -17,6 +21,7 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 256
 BATCH = 2
 MOST_PHRASES = 64
+TRIM_EVERY = 5.0
 GRAPH, WEIGHTS = "model.onnx", "weights.bin"
 
 
@@ -27,18 +32,16 @@ class OnnxEncoder(LocalEncoder):
 
 class _MiniLm:
     def __init__(self) -> None:
-        from tokenizers import Tokenizer
-
         vocabulary, model = _hub_file("tokenizer.json"), _hub_file("onnx/model_quantized.onnx")
         try:
-            self._tokenizer = Tokenizer.from_file(str(vocabulary))
-            self._session = _quick_session(model)
+            self._tokenizer = WordPiece(vocabulary)
+            self._words = WordTable(model, len(self._tokenizer))
+            self._session = _quick_session(model, self._words)
         except Exception as error:
             raise GolemError(
                 f"The embedding model could not be loaded; delete {vocabulary.parents[2]} to download it again."
             ) from error
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MOST_TOKENS)
+        self._trimmed_at = -TRIM_EVERY
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         # An int8 model scales each batch as a whole, so a text's vector would depend on its neighbours.
@@ -52,31 +55,35 @@ class _MiniLm:
     def _tokens(self, text: str) -> Any:
         import numpy as np
 
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        ids = np.array([self._words.fill(self._tokenizer.ids(text, MOST_TOKENS))], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return self._session.run(None, inputs)[0][0]
+        tokens = self._session.run(None, inputs)[0][0]
+        if time.monotonic() - self._trimmed_at > TRIM_EVERY:
+            self._trimmed_at = time.monotonic()
+            _return_free_memory()
+        return tokens
 
 
-def _quick_session(model: Path) -> Any:
-    """An optimised copy opens in a third of the time, and its table of words is mapped instead of read."""
+def _quick_session(model: Path, words: WordTable) -> Any:
+    """An optimised copy opens in a third of the time."""
     import onnxruntime
 
     made_for = f"{model.parents[1].name[:12]}-{onnxruntime.__version__}-{platform.machine()}"
     folder = _hub_home() / "assets" / "golemcore" / made_for
     # onnxruntime's errors share no base class. The original serves where the copy can be neither read nor written.
     with suppress(Exception):
-        return _session(folder / GRAPH, optimised=True)
+        return _session(folder / GRAPH, words, optimised=True)
     with suppress(Exception):
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder) as draft:
-            _session(model, save_as=Path(draft, GRAPH))
+            _session(model, None, save_as=Path(draft, GRAPH))
             for name in (WEIGHTS, GRAPH):
                 Path(draft, name).replace(folder / name)
-        return _session(folder / GRAPH, optimised=True)
-    return _session(model)
+        return _session(folder / GRAPH, words, optimised=True)
+    return _session(model, words)
 
 
-def _session(model: Path, *, optimised: bool = False, save_as: Path | None = None) -> Any:
+def _session(model: Path, words: WordTable | None, *, optimised: bool = False, save_as: Path | None = None) -> Any:
     import onnxruntime
 
     options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
@@ -87,10 +94,20 @@ def _session(model: Path, *, optimised: bool = False, save_as: Path | None = Non
     options.enable_cpu_mem_arena = False
     options.enable_mem_pattern = False
     options.log_severity_level = 4
+    if words:
+        options.add_initializer(NAME, words.blank)
     if save_as:
         options.optimized_model_filepath = str(save_as)
         options.add_session_config_entry("session.optimized_model_external_initializers_file_name", WEIGHTS)
     return onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
+
+
+def _return_free_memory() -> None:
+    """glibc keeps what loading, indexing and long texts have freed, unless it is asked."""
+    import ctypes
+
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _hub_home() -> Path:
