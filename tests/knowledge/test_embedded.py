@@ -6,6 +6,7 @@ import logging
 from scripted_graph import add, found, holding, indexed, needs_lightrag, texts
 from support.helpers import never_answers, until
 
+from golemcore.adapters.outbound.knowledge import base
 from golemcore.domain.errors import ModelError
 from golemcore.domain.model.memory import Erasure, Excerpt, Wording
 
@@ -38,6 +39,7 @@ async def test_exchanges_and_documents_are_found_with_their_source(knowing, extr
     await bot.say(BOAT)
     await add(bot, "club.md", f"{BEES}\n\nZanzibar closes its port each April.\n\nThe kettle is descaled on Fridays.")
     await add(bot, "page.txt", "Lindqvist repairs violins.", outside=True)
+    await add(bot, "дом.txt", "Марина хранит лодку в гавани.\n\n王伟的猫叫做小白。")
     await indexed(bot)
     calls = len(bot.model.requests)
 
@@ -47,13 +49,17 @@ async def test_exchanges_and_documents_are_found_with_their_source(knowing, extr
     assert await found(bot, "Who has the beehives?") == [Excerpt("club.md", BEES, False)]
     assert await found(bot, "Who repairs violins?") == [Excerpt("page.txt", "Lindqvist repairs violins.", True)]
     assert await found(bot, "How do I reverse a list in Python?") == []
+    assert await texts(bot, "Где Марина хранит лодку?") == "Марина хранит лодку в гавани."
+    assert await texts(bot, "王伟的猫叫什么？") == "王伟的猫叫做小白。"
+    assert await found(bot, "Как приготовить борщ?") == []
     assert await found(bot, "?") == []
     assert boat[0] not in await found(bot, "Where does Marisol keep her boat?", in_view=range(100))
     (short,) = await found(bot, "Who has the beehives?", budget=40)
     assert len(f"[{short.source}] {short.text}") <= 40
     assert len(bot.model.requests) == calls
 
-    await bot.say("Who has the beehives, and does Lindqvist repair violins?", chat="other")
+    await bot.say("Who has the beehives?", chat="other")
+    await bot.say("Who repairs violins?", chat="other")
     assert f"[club.md] {BEES}" in bot.model.seen
     assert "page.txt" not in bot.model.seen
 
@@ -64,12 +70,13 @@ async def test_exchanges_and_documents_are_found_with_their_source(knowing, extr
     assert not holding(bot.workspace / "knowledge", "Okonkwo")
     assert extractor.read(BOAT) == 1
     spent = await bot.container.ledger().totals(by="system")
-    assert "knowledge" in [row.name for row in spent]
+    assert "knowledge" in [row.label for row in spent]
     assert [file.name for file in current.iterdir()] == [".env"]
     assert capfd.readouterr() == ("", "")
 
 
-async def test_people_are_kept_apart_and_forgotten_alone(knowing):
+async def test_people_are_kept_apart_and_forgotten_alone(knowing, monkeypatch):
+    monkeypatch.setattr(base, "MOST_LOADED", 1)
     bot = await knowing()
     await bot.say(BOAT)
     await bot.say("Marisol owes Quillfeather some money.", "alice")

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,8 +13,7 @@ from golemcore.adapters.outbound.files.workspace import Workspace
 from golemcore.domain.caller import ModelCaller
 from golemcore.domain.errors import GolemError
 from golemcore.domain.lanes import Lanes
-from golemcore.domain.model.entries import Said
-from golemcore.domain.model.llm import Prompt
+from golemcore.domain.model.llm import Prompt, UserMessage
 from golemcore.domain.model.memory import Erasure, Excerpt
 from golemcore.domain.model.tiers import Tier
 from golemcore.domain.model.turn import Turn
@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 MOST_DOCUMENTS = 1000
 MOST_LOADED, SIDE_BY_SIDE = 4, 2
 LOOK_UP_SECONDS = 30
+QUICK_RETRIES, LONG_PAUSE = 6, 600
 
 
 class KnowledgeBase:
@@ -57,10 +58,11 @@ class KnowledgeBase:
         self._catalog = catalog
         self._clock = clock
         self._mask = mask
-        self._people: dict[str, PersonalKnowledge] = {}
+        self._people: OrderedDict[str, PersonalKnowledge] = OrderedDict()
         self._lanes: Lanes[str] = Lanes(self._drain, clock)
         self._alarms: dict[str, asyncio.TimerHandle] = {}
         self._room = asyncio.Semaphore(SIDE_BY_SIDE)
+        self._failures: Counter[str] = Counter()
         self._going_without: set[str] = set()
 
     def catch_up(self, owner: str) -> None:
@@ -151,6 +153,10 @@ class KnowledgeBase:
     async def _drain(self, owner: str) -> None:
         person = self._of(owner)
         person.require_graph()
+        if self._failures[owner] > QUICK_RETRIES:
+            # Each try may be paid for.
+            await self._clock.sleep(LONG_PAUSE)
+        self._failures[owner] += 1
         with _plain_disk_errors():
             left = await person.sources.gather(self._clock.now(), self._settings.rag_batch_wait)
             if alarm := self._alarms.pop(owner, None):
@@ -160,6 +166,7 @@ class KnowledgeBase:
             async with self._room:
                 if await person.index.advance():
                     self.catch_up(owner)
+        del self._failures[owner]
         await self._unload_others(owner)
 
     @contextmanager
@@ -173,23 +180,24 @@ class KnowledgeBase:
             self.catch_up(owner)
 
     async def _complete(self, owner: str, system: str, text: str) -> str:
-        turn, prompt = Turn.background(owner, "knowledge"), Prompt(system, (Said(text),))
+        turn, prompt = Turn.background(owner, "knowledge"), Prompt(system, (UserMessage(text),))
         return (await self._caller.call(turn, self._catalog.choice(Tier.FAST), prompt)).answer.text
 
     async def _unload_others(self, owner: str) -> None:
         """Each loaded graph is a process, so those that were used longest ago give way."""
-        loaded = [person.embedded for name, person in self._people.items() if name != owner]
-        for graph in [graph for graph in loaded if graph.is_loaded][: 1 - MOST_LOADED]:
+        others = [person.embedded for name, person in reversed(self._people.items()) if name != owner]
+        for graph in [graph for graph in others if graph.is_loaded][MOST_LOADED - 1 :]:
             await graph.unload()
 
     def _of(self, owner: str) -> "PersonalKnowledge":
         from golemcore.adapters.outbound.knowledge.personal import PersonalKnowledge
 
-        # Putting it back keeps them in order of use.
-        person = self._people[owner] = self._people.pop(owner, None) or PersonalKnowledge(
-            owner, self._workspace, self._settings, self._history, self._encoder, partial(self._complete, owner)
-        )
-        return person
+        if owner not in self._people:
+            self._people[owner] = PersonalKnowledge(
+                owner, self._workspace, self._settings, self._history, self._encoder, partial(self._complete, owner)
+            )
+        self._people.move_to_end(owner)
+        return self._people[owner]
 
 
 async def _text_of(file: Path, name: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from golemcore.adapters.outbound.embedding.choice import BUILT_IN
 from golemcore.adapters.outbound.knowledge.graph import Hits
 from golemcore.domain.errors import GolemError
 from golemcore.domain.memory_briefing import key_words
@@ -10,8 +11,9 @@ from golemcore.domain.ports.embedding import Encoder
 
 COMPARED = 16
 """Pieces are encoded while a turn waits, so only the likeliest are."""
-CLOSE = 0.4
-NAMED, LINKED = 0.4, 0.3
+CLOSE = 0.3
+"""The score that a piece needs: its cosine with the question, and the gains below."""
+NAMED, LINKED = 0.3, 0.2
 """What a piece gains by naming an entity of the question, or one that the graph links to it."""
 SHARED_WORDS = 0.4
 """What it gains by holding all the key words of the question, if there are at least two."""
@@ -28,17 +30,31 @@ async def relevant(question: str, found: Sequence[Excerpt], hits: Hits, encoder:
     # The same question, asked before, tells nothing new.
     known = words | key_words(" ".join(_SPEAKERS))
     scores = {excerpt: evidence(excerpt) for excerpt in found if key_words(excerpt.text) - known}
+    if encoder.name.startswith(BUILT_IN) and not _is_mostly_latin(question):
+        # To the built-in encoder, any two texts in another script are alike.
+        scores = {excerpt: score for excerpt, score in scores.items() if score}
     likeliest = sorted(scores, key=lambda excerpt: -scores[excerpt])[:COMPARED]
     for excerpt, closeness in zip(likeliest, await _closeness(question, likeliest, encoder), strict=True):
         scores[excerpt] += max(closeness, 0)
+    best = sorted(likeliest, key=lambda excerpt: -scores[excerpt])
+    return _fitting([excerpt for excerpt in best if scores[excerpt] >= CLOSE], budget)
+
+
+def _fitting(excerpts: Sequence[Excerpt], budget: int) -> list[Excerpt]:
+    """The best one is shortened rather than left out."""
     chosen = []
-    for excerpt in sorted(likeliest, key=lambda excerpt: -scores[excerpt]):
-        if scores[excerpt] >= CLOSE and (size := len(f"[{excerpt.source}] {excerpt.text}\n")) <= budget:
+    for excerpt in excerpts:
+        if (size := len(f"[{excerpt.source}] {excerpt.text}\n")) <= budget:
             chosen.append(excerpt)
             budget -= size
-        elif scores[excerpt] >= CLOSE and not chosen and (room := budget - (size - len(excerpt.text)) - 1) > 0:
+        elif not chosen and (room := budget - (size - len(excerpt.text)) - 1) > 0:
             return [Excerpt(excerpt.source, excerpt.text[:room] + "…", excerpt.outside)]
     return chosen
+
+
+def _is_mostly_latin(text: str) -> bool:
+    letters = [letter for letter in text if letter.isalpha()]
+    return 2 * sum(letter < "\u0250" for letter in letters) >= len(letters)
 
 
 def _names(question: str, hits: Hits) -> dict[Wording, float]:

@@ -76,7 +76,10 @@ class ServerGraph:
             await asyncio.sleep(POLL)
         raise GolemError("The LightRAG server has not deleted what it was asked to; it may be busy, so try again.")
 
-    erase_all_but = keep_only
+    async def erase_all_but(self, parts: Collection[str]) -> set[str]:
+        # The server lists a text a moment after it has accepted it.
+        await asyncio.sleep(POLL)
+        return await self.keep_only(parts)
 
     async def search(self, question: str) -> Hits:
         data = (await self._request("POST", "/query/data", {"query": question, **query_for(question)})).get("data", {})

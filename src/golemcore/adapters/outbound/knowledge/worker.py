@@ -124,7 +124,12 @@ async def _serve() -> None:
     # Whatever a library prints must not get between our lines.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    worker, loop = Worker(lambda line: (answers.write(line), answers.flush())), asyncio.get_running_loop()
+
+    def write(line: bytes) -> None:
+        answers.write(line)
+        answers.flush()
+
+    worker, loop = Worker(write), asyncio.get_running_loop()
     # On Windows, importing a library can hang while another thread reads standard input.
     worker.parent.receive(sys.stdin.buffer.readline())
     await asyncio.sleep(0)
