@@ -67,10 +67,11 @@ def bm25(text: str, layers: Sequence[tuple[Lexicon, NDArray[np.intp]]]) -> NDArr
     matches = []
     for depth, (lexicon, rows) in enumerate(layers):
         which, bags, counts = lexicon.postings(wanted)
-        shown = top[rows[bags]] == depth
-        matches.append((which[shown], rows[bags[shown]], counts[shown]))
+        found = rows[bags]
+        shown = top[found] == depth if depth < len(layers) - 1 else slice(None)
+        matches.append((which[shown], found[shown], counts[shown]))
     which, found, counts = map(np.concatenate, zip(*matches, strict=True))
     rarity = np.log((size + 1) / (np.bincount(which, minlength=len(wanted)) + 0.5))
-    damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * lengths[found] / max(lengths.mean(), 1))
-    scores = np.bincount(found, rarity[which] * counts / (counts + damping), size)
+    damping = SATURATION * (1 - LENGTH_PENALTY + LENGTH_PENALTY * lengths / max(lengths.mean(), 1))
+    scores = np.bincount(found, rarity[which] * counts / (counts + damping[found]), size)
     return scores / max(float(np.linalg.norm(rarity)), 1e-9)

@@ -35,7 +35,8 @@ class Source:
         if not self.skill:
             return lessons | dict.fromkeys(SMALL_TALK, 1)
         headline, *others = _texts(self.skill)
-        return lessons | dict.fromkeys(others, 1) | {headline: HEADLINE_WEIGHT}
+        # Without examples, the headline is all that the author said, and must hold its own against lessons.
+        return lessons | dict.fromkeys(others, 1) | {headline: 1 if self.skill.examples else HEADLINE_WEIGHT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,7 @@ class Profile:
 
     def closeness(self, query: Vectors) -> Vectors:
         """To each text. A guess is never as close as what is known."""
-        return self.vectors.astype(np.float32) @ query * self.weights.clip(max=1)
+        return np.asarray(self.vectors.astype(np.float32) @ query * self.weights.clip(max=1))
 
     def was_taught(self, query: Vectors, cosine: float) -> bool:
         close = np.flatnonzero(self.closeness(query) >= cosine)

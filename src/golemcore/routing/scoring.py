@@ -73,9 +73,12 @@ def _decide(candidates: Sequence[Candidate], like_no_skill: float) -> Search:
 
 
 def _topmost(answer: str | None, tables: Sequence[Table]) -> tuple[Table, int]:
-    return next((table, table.rows[answer]) for table in reversed(tables) if answer in table.rows)
+    for table in reversed(tables):
+        if answer in table.rows:
+            break
+    return table, table.rows[answer]
 
 
 def _best(scores: NDArray[np.float64], count: int) -> list[int]:
     rows = np.argpartition(-scores, count)[:count] if len(scores) > count else np.arange(len(scores))
-    return sorted(map(int, rows), key=lambda row: (-scores[row], row))
+    return list(rows[np.lexsort((rows, -scores[rows]))].tolist())
