@@ -1,6 +1,7 @@
 """All of the wiring. Nothing is built, and no heavy library is loaded, until it is first asked for."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +17,14 @@ from golemcore.adapters.inbound.http.server import HttpService
 from golemcore.adapters.inbound.terminal.chat import TerminalChat
 from golemcore.adapters.outbound.browser.chromium import Chromium
 from golemcore.adapters.outbound.clock import SystemClock
+from golemcore.adapters.outbound.coding_cli import CodingCli
 from golemcore.adapters.outbound.disk.store import SafeFiles
 from golemcore.adapters.outbound.embedding.cache import VectorFile
 from golemcore.adapters.outbound.embedding.choice import encoder_for
 from golemcore.adapters.outbound.files.notes import NoteFiles
 from golemcore.adapters.outbound.files.prompts import PromptFolder
 from golemcore.adapters.outbound.files.workspace import Workspace, bundled
+from golemcore.adapters.outbound.html_text import html_to_text
 from golemcore.adapters.outbound.knowledge.base import KnowledgeBase
 from golemcore.adapters.outbound.llm.catalog import Catalog
 from golemcore.adapters.outbound.llm.direct import DirectTransport
@@ -41,6 +44,7 @@ from golemcore.adapters.outbound.storage.database import Database
 from golemcore.adapters.outbound.storage.erasure import SqlErasure
 from golemcore.adapters.outbound.storage.history import SqlHistory
 from golemcore.adapters.outbound.storage.inbox import SqlInbox
+from golemcore.adapters.outbound.storage.jobs import SqlJobs
 from golemcore.adapters.outbound.storage.journal import SqlJournal
 from golemcore.adapters.outbound.storage.ledger import SqlLedger
 from golemcore.adapters.outbound.storage.lessons import SqlLessons
@@ -52,6 +56,27 @@ from golemcore.adapters.outbound.voice.engines import SpeechEngines
 from golemcore.adapters.outbound.web.client import WebClient
 from golemcore.adapters.outbound.web.search import WebSearch
 from golemcore.adapters.outbound.web.weather import OpenMeteo
+from golemcore.auto.events.intake import EventIntake
+from golemcore.auto.events.model import EventGroup
+from golemcore.auto.events.triage import Triage
+from golemcore.auto.goals import commands as goal_commands
+from golemcore.auto.goals.book import GoalBook
+from golemcore.auto.goals.checks import Checks
+from golemcore.auto.goals.driver import GoalDriver
+from golemcore.auto.goals.model import Goal
+from golemcore.auto.goals.tool import GoalDesk, goal_management
+from golemcore.auto.notify import notify, stay_silent
+from golemcore.auto.runs import Runs
+from golemcore.auto.scheduler import Scheduler
+from golemcore.auto.schedules.book import ScheduleBook
+from golemcore.auto.schedules.commands import cron
+from golemcore.auto.schedules.driver import ScheduleDriver
+from golemcore.auto.schedules.heartbeat import Heartbeat
+from golemcore.auto.schedules.model import Schedule
+from golemcore.auto.schedules.tool import schedule
+from golemcore.auto.subagents.model import Errand
+from golemcore.auto.subagents.team import Team
+from golemcore.auto.subagents.tool import delegate
 from golemcore.domain.aftercare import Aftercare
 from golemcore.domain.caller import ModelCaller
 from golemcore.domain.commands import approvals, reports
@@ -93,7 +118,7 @@ from golemcore.domain.systems.skill_pipeline import SkillPipelineSystem
 from golemcore.domain.systems.skill_routing import SkillRoutingSystem
 from golemcore.domain.systems.tool_execution import ToolExecutionSystem
 from golemcore.domain.time_briefing import TimeBriefing
-from golemcore.domain.tools import Toolbox
+from golemcore.domain.tools import Tool, Toolbox
 from golemcore.domain.variables import SkillVariables
 from golemcore.domain.windows import Windows
 from golemcore.routing.chiming import Chiming
@@ -120,6 +145,7 @@ from golemcore.tools import knowledge as knowledge_tool
 from golemcore.tools import memory as memory_tool
 from golemcore.tools.ask import ask
 from golemcore.tools.briefing import ToolBriefing
+from golemcore.tools.code_agent import code_agent
 from golemcore.tools.datetime import datetime_
 from golemcore.tools.find_tools import find_tools
 from golemcore.tools.function import FunctionTool
@@ -170,6 +196,10 @@ def _sandbox(settings: Settings) -> ProcessSandbox:
         processes=shell.processes,
         file_mb=shell.file_mb,
     )
+
+
+def _switched_on(settings: Settings, usual: list[Tool], knowledge: list[Tool], coding: list[Tool]) -> list[Tool]:
+    return usual + knowledge * settings.memory.rag_enabled + coding * bool(settings.subagents.code_agent)
 
 
 def _channels(settings: Settings, telegram: Callable[[], Service]) -> list[Service]:
@@ -250,7 +280,7 @@ class Container(DeclarativeContainer):
     notes = Singleton(NoteFiles, workspace)
     history = Singleton(SqlHistory, database)
     recall = Singleton(RecallIndex, _in_cache.call("recall"), history, encoder, clock)
-    knowledge = Singleton(KnowledgeBase, workspace, _of.memory, history, encoder, caller, catalog, clock)
+    knowledge = Singleton(KnowledgeBase, workspace, _of.memory, history, encoder, caller, catalog, clock, secrets)
     forgetting = Singleton(Forgetting, Factory(SqlErasure, database), notes, recall, knowledge, files, pictures)
     keeper = Singleton(memory_tool.Keeper, notes, recall, knowledge, forgetting, policy, recorder, clock)
     compactor = Singleton(Compactor, caller, catalog, windows, recorder)
@@ -279,6 +309,36 @@ class Container(DeclarativeContainer):
         results.provided.keep,
     )
     toolbox = Singleton(Toolbox, servers=mcp_servers, recorder=recorder, allowed=_of.safety.tools)
+    _shell_needs: dict[str, Any] = {  # noqa: RUF012
+        "sandbox": sandbox,
+        "folders": folders,
+        "grants": grants,
+        "policy": policy,
+        "stored": credentials,
+        "outside_files": outside_files,
+        "settings": _of.shell,
+    }
+
+    # Unattended work. It enters through the conversations, whose tools make it, so they get `runs` at first use.
+    stops = Singleton(Stops)
+    conversations = Singleton(Conversations)
+    allowlists = List(telegram_allowlist)
+    runs = Singleton(Runs, conversations, inbox, journal, history, ledger, stops, allowlists, clock)
+    goals = Singleton(
+        GoalBook, Factory(SqlJobs, database, "goal", Goal), runs.provider, marks, secrets, clock, _of.auto
+    )
+    _run_check = Factory(partial, shell.shell, timeout=_of.shell.max_timeout, must_pass=True, **_shell_needs)
+    goal_desk = Singleton(GoalDesk, goals, Factory(Checks, _run_check, folders), policy, clock)
+    schedule_store = Singleton(SqlJobs, database, "schedule", Schedule)
+    schedules = Singleton(ScheduleBook, schedule_store, runs.provider, preferences, secrets, clock, _of.schedules)
+    schedule_driver = Singleton(ScheduleDriver, schedules, runs, web, address_guard, clock)
+    event_store = Singleton(SqlJobs, database, "events", EventGroup)
+    event_intake = Singleton(EventIntake, _of.hooks, event_store, secrets, clock)
+    triage = Singleton(Triage, _of.hooks, event_store, runs, caller, catalog, html_to_text, secrets)
+    errand_store = Singleton(SqlJobs, database, "errand", Errand)
+    team = Singleton(Team, errand_store, runs.provider, questions, stops, events, clock, _of.subagents)
+    coding_cli = Singleton(CodingCli, _of.subagents, _of.variables)
+
     everyday_tools = List(
         Factory(
             FunctionTool,
@@ -290,18 +350,7 @@ class Container(DeclarativeContainer):
             outside_files=outside_files,
             messenger=messenger,
         ),
-        Factory(
-            FunctionTool,
-            shell.shell,
-            reads=shell.only_reads,
-            sandbox=sandbox,
-            folders=folders,
-            grants=grants,
-            policy=policy,
-            stored=credentials,
-            outside_files=outside_files,
-            settings=_of.shell,
-        ),
+        Factory(FunctionTool, shell.shell, reads=shell.only_reads, must_pass=False, **_shell_needs),
         Factory(FunctionTool, web_search, reads=True, search=search),
         Factory(FunctionTool, web_fetch, reads=True, web=web, guard=address_guard, policy=policy),
         Factory(FunctionTool, memory_tool.memory, reads=memory_tool.only_reads, keeper=keeper),
@@ -330,9 +379,12 @@ class Container(DeclarativeContainer):
             lessons=lessons,
             policy=policy,
         ),
+        Factory(FunctionTool, schedule, book=schedules, policy=policy),
+        Factory(FunctionTool, goal_management, desk=goal_desk),
+        Factory(FunctionTool, delegate, team=team),
         Factory(FunctionTool, ask, questions=questions),
         Factory(FunctionTool, todo, recorder=recorder),
-        Factory(FunctionTool, message, allowlists=List(telegram_allowlist), policy=policy, messenger=messenger),
+        Factory(FunctionTool, message, allowlists=allowlists, policy=policy, messenger=messenger),
     )
     knowledge_tools = List(
         Factory(
@@ -346,9 +398,20 @@ class Container(DeclarativeContainer):
             policy=policy,
         )
     )
+    coding_tools = List(
+        Factory(
+            FunctionTool,
+            code_agent,
+            cli=coding_cli,
+            folders=folders,
+            outside_files=outside_files,
+            policy=policy,
+            events=events,
+        )
+    )
+    run_tools = List(Factory(FunctionTool, notify, runs=runs.provider), Factory(FunctionTool, stay_silent, reads=True))
     toolbox.add_args(
-        everyday_tools,
-        Call(lambda usual, rag, on: usual + rag * on, on_demand_tools, knowledge_tools, _of.memory.rag_enabled),
+        everyday_tools, Call(_switched_on, settings, on_demand_tools, knowledge_tools, coding_tools), run_tools
     )
     screening = Singleton(ToolScreening, secrets, audit, pictures, results.provided.spill)
 
@@ -393,7 +456,6 @@ class Container(DeclarativeContainer):
     loop = Singleton(AgentLoop, systems, recorder, steering, crash_guard, events)
 
     # Chat commands
-    stops = Singleton(Stops)
     chat_commands = List(
         Factory(command, conversation_commands.new, recorder=recorder),
         Factory(command, conversation_commands.reset, recorder=recorder, preferences=preferences),
@@ -412,6 +474,12 @@ class Container(DeclarativeContainer):
         Factory(
             command, memory_commands.forget, forgetting=forgetting, questions=questions, timeout=_of.safety.timeout
         ),
+        Factory(command, goal_commands.auto, book=goals),
+        Factory(command, goal_commands.goal, book=goals),
+        Factory(command, goal_commands.goals, book=goals),
+        Factory(command, goal_commands.tasks, book=goals),
+        Factory(command, goal_commands.diary, book=goals, clock=clock),
+        Factory(command, cron, book=schedules),
         Factory(command, why, ledger=ledger),
         Factory(command, reports.tools, passes_queue=True, toolbox=toolbox),
         Factory(command, reports.tokens, passes_queue=True, ledger=ledger, clock=clock),
@@ -430,11 +498,14 @@ class Container(DeclarativeContainer):
     commands = Singleton(Commands, chat_commands)
 
     # Ways in
-    conversations = Singleton(Conversations, inbox, loop, aftercare, commands, stops, crash_guard, events, clock)
+    conversations.add_args(inbox, loop, aftercare, commands, stops, crash_guard, events, clock)
     terminal = Factory(TerminalChat, conversations=conversations, questions=questions, stops=stops, workspace=workspace)
     host = Singleton(ChannelHost, conversations, commands, courier, previews, events)
     telegram = Singleton(_telegram, _of.telegram, telegram_allowlist, host, marks, clock)
     channels = Singleton(_channels, settings, telegram.provider)
+    heartbeat = Singleton(Heartbeat, runs, marks, preferences, channels, workspace.provided.root, _of.schedules)
+    sources = List(Factory(GoalDriver, goals, runs, questions), schedule_driver, heartbeat, triage, team)
+    scheduler = Singleton(Scheduler, sources, conversations, events, clock)
     http_token = Singleton(_http_token, settings, workspace, secrets)
-    api = Factory(_api, conversations, questions, channels, http_token, _of.agent.max_input_length)
+    api = Factory(_api, conversations, questions, event_intake, channels, http_token, _of.agent.max_input_length)
     http = Singleton(HttpService, _of.http, api.provider, conversations)

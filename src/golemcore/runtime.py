@@ -18,6 +18,9 @@ async def running(container: Container) -> AsyncIterator[Container]:
     try:
         yield container
     finally:
+        await container.team().close()
+        await container.schedule_driver().close()
+        await container.triage().close()
         await conversations.close()
         await container.compaction().close()
         await container.knowledge().close()
@@ -50,7 +53,7 @@ async def serve(container: Container, stop: asyncio.Event) -> None:
     container.prompt_files().sections()
     for owner in await container.history().owners() if container.settings().memory.rag_enabled else ():
         container.knowledge().catch_up(owner)
-    services: list[Service] = [http, *container.channels()]
+    services: list[Service] = [http, *container.channels(), container.scheduler()]
     stopping = asyncio.create_task(stop.wait())
     tasks = [asyncio.create_task(work) for work in (container.courier().watch(), *(s.run() for s in services))]
     try:

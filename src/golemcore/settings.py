@@ -234,6 +234,66 @@ class Shell(Group):
     file_mb: int = setting("SHELL_MAX_FILE_MB", 1024, "The largest file that a command may write", ge=1)
 
 
+class Auto(Group):
+    """Goals"""
+
+    enabled: bool = setting("AUTO_MODE_ENABLED", True, "Goals still wait for `/auto on`")
+    interval: float = setting("AUTO_MODE_INTERVAL", 15, "Minutes between a goal's runs", gt=0, le=100_000)
+    max_goals: int = setting("BOT_AUTO_MAX_GOALS", 3, "Open goals for each person", ge=1)
+    max_tasks: int = setting("BOT_AUTO_MAX_TASKS_PER_GOAL", 20, "Tasks in a goal", ge=1)
+    tier: Annotated[Literal["fast", "default", "balanced", "smart", "coding"], AnyCase] = setting(
+        "BOT_AUTO_MODEL_TIER", "default", "The tier that runs start on"
+    )
+    runs: int = setting("BOT_AUTO_BUDGET_RUNS", 50, "For a goal", ge=1)
+    tokens: int = setting("BOT_AUTO_BUDGET_TOKENS", 5_000_000, "For a goal", ge=1)
+    dollars: float = setting("BOT_AUTO_BUDGET_USD", 10, "For a goal", gt=0)
+
+
+class Schedules(Group):
+    """Schedules"""
+
+    most: int = setting("BOT_CRON_MAX_JOBS", 100, "Made by each person in chats; the command line has no limit", ge=1)
+    heartbeat_minutes: float = setting("BOT_HEARTBEAT_INTERVAL", 0, "Minutes between health probes; 0 is off", ge=0)
+    check_in_minutes: float = setting("BOT_CHECK_IN_INTERVAL", 0, "Minutes between chances to check in; 0 is off", ge=0)
+    check_in_chance: float = setting("BOT_CHECK_IN_PROBABILITY", 0.3, "Of taking each chance", ge=0, le=1)
+    check_in_hours: str = setting(
+        "BOT_CHECK_IN_ACTIVE_HOURS",
+        "09:00-21:00",
+        "In the owner's time zone",
+        pattern=r"^([01]?\d|2[0-3]):[0-5]\d ?- ?([01]?\d|2[0-3]):[0-5]\d$",
+    )
+
+
+class Webhook(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+
+    kind: Annotated[Literal["github", "gitlab", "grafana", "json"], AnyCase] = "json"
+    secret: Annotated[SecretStr, Field(min_length=8)]
+    user: str | None = None
+    playbook: str | None = None
+    scenarios: dict[str, str] = {}
+    to: str | None = None
+    group_wait: Annotated[float, Field(ge=0, le=86_400)] = 30
+
+
+class Hooks(Group):
+    """Events"""
+
+    webhooks: Annotated[dict[Annotated[str, Field(pattern=r"^[\w-]{1,64}$")], Webhook], Structured] = setting(
+        "WEBHOOKS", {}, "Sources of events, by name"
+    )
+
+
+class Subagents(Group):
+    """Subagents"""
+
+    timeout: float = setting("BOT_SUBAGENT_TIMEOUT", 300, "Seconds for each", gt=0)
+    retries: int = setting("BOT_SUBAGENT_RETRIES", 1, "Where that is safe", ge=0)
+    at_once: int = setting("BOT_SUBAGENT_MAX_CONCURRENT", 3, "For each conversation", ge=1)
+    code_agent: str | None = setting("CODE_AGENT_COMMAND", None, "A coding CLI, such as `claude`; unset, none")
+    code_agent_timeout: float = setting("CODE_AGENT_TIMEOUT", 1800, "Seconds for a coding job", gt=0)
+
+
 class Voice(Group):
     """Voice"""
 
@@ -282,6 +342,10 @@ class Settings:
     web: Web
     mcp: Mcp
     shell: Shell
+    auto: Auto
+    schedules: Schedules
+    hooks: Hooks
+    subagents: Subagents
     voice: Voice
     telegram: Telegram
     http: Http

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from golemcore.adapters.outbound.config import load_settings
 from golemcore.adapters.outbound.llm.decoding import new_call_id
+from golemcore.auto.runs import CHANNEL as AUTO
 from golemcore.container import Container
 from golemcore.domain.model.entries import Answer, ToolCall, ToolResult
 from golemcore.domain.model.llm import Completion, ModelRequest
@@ -165,7 +166,7 @@ class Trial:
         self.container.override_providers(**{name: fake for name, fake in self._overrides.items() if fake is not None})
         await self._running.enter_async_context(running(self.container))
         await self.container.courier().attach(self.channel)
-        await self.container.conversations().resume([self.channel.name])
+        await self.container.conversations().resume([self.channel.name, AUTO])
         return self
 
     async def __aexit__(self, *error: object) -> None:
@@ -208,6 +209,13 @@ class Trial:
         """Wait until every turn has ended and every reply has been delivered."""
         await self.container.conversations().idle()
         await self.container.courier().idle()
+
+    async def work(self, **elapsed: float) -> None:
+        """Move the clock, and let the scheduler start what is due and take in how it ended."""
+        self.clock.advance(**elapsed)
+        for _ in range(3):
+            await self.container.scheduler().tick()
+            await self.settle()
 
     async def use(self, *calls: ToolCall, person: str = OWNER) -> list[ToolResult]:
         """Have the model make these calls, one step after another, and return their results."""

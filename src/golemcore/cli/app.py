@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from golemcore.cli import approval, backup, chat, memory, serve, skills, workspace
+from golemcore.cli import approval, backup, chat, cron, memory, serve, skills, workspace
 from golemcore.cli.logs import set_up_logging
 from golemcore.cli.shared import EnvFile
 from golemcore.domain.errors import GolemError
@@ -21,6 +21,7 @@ app.command()(workspace.status)
 app.command()(approval.audit)
 app.add_typer(approval.app, name="approval")
 app.add_typer(backup.app)
+app.add_typer(cron.app, name="cron")
 app.add_typer(memory.app, name="memory")
 app.add_typer(skills.app, name="skills")
 

@@ -94,6 +94,7 @@ class Conversations:
             if passing:
                 await self._loop.run(accepted, asyncio.Event(), command)
             else:
-                with self._stops.running(conversation) as stop:
+                brief = accepted.message.brief
+                with self._stops.running(conversation, brief.parent if brief else None) as stop:
                     turn = await self._loop.run(accepted, stop, command)
                 await self._aftercare.after(turn)

@@ -9,10 +9,12 @@ from time import perf_counter
 from golemcore.domain.crashes import CrashGuard
 from golemcore.domain.errors import GolemError, OverLimitError, RefusalError, StorageError
 from golemcore.domain.events import Events
-from golemcore.domain.model.entries import Answer, Entry, Said, SkillChosen
+from golemcore.domain.model.entries import Answer, Entry, Note, Said, SkillChosen
 from golemcore.domain.model.events import Began
 from golemcore.domain.model.messages import Accepted, Ending, Outcome
+from golemcore.domain.model.tiers import Tier
 from golemcore.domain.model.turn import Intake, Turn
+from golemcore.domain.nudge import NUDGE
 from golemcore.domain.recorder import Recorder
 from golemcore.domain.steering import Steering, completes
 from golemcore.domain.system import Phase, System
@@ -38,9 +40,13 @@ class AgentLoop:
         Cancellation and a StorageError leave the turn open in the journal, to go on later.
         """
         turn = await self._recorder.open(request)
+        if turn.brief and turn.brief.tier and turn.tier is Tier.DEFAULT:
+            turn.tier = turn.brief.tier
         try:
             async with self._guard.watching(turn):
-                if not await _unless(stop, (instead or self._converse)(turn)):
+                if not await _unless(
+                    stop, (instead or (self._recite if turn.brief and turn.brief.verbatim else self._converse))(turn)
+                ):
                     turn.outcome = Outcome(Ending.STOPPED, "Stopped.")
         except StorageError:
             raise
@@ -71,6 +77,13 @@ class AgentLoop:
             await self._run(Phase.SETTLE, turn)
             if not turn.outcome and not turn.transcript.awaits_model:
                 turn.outcome = Outcome(Ending.ANSWERED, _answer(turn))
+
+    async def _recite(self, turn: Turn) -> None:
+        """Say a text that was made elsewhere, so that it is in the history when the person replies to it."""
+        if not turn.records:
+            note = Note(f"Your next message was sent on its own, by unattended work ({turn.request.message.origin}).")
+            await self._recorder.record(turn, note, Answer(turn.intake.text, outside=turn.intake.outside))
+        turn.outcome = Outcome(Ending.ANSWERED, turn.intake.text)
 
     async def _steer(self, turn: Turn, *, under_way: bool) -> None:
         """Any message joins a turn that has another step to take. Otherwise only the rest of its own message does."""
@@ -104,9 +117,9 @@ class AgentLoop:
 
 
 def _answer(turn: Turn) -> str:
-    """The answer of each stage, without one that was given before the whole message had arrived."""
-    spoken = [record.entry for record in turn.records if isinstance(record.entry, Said | Answer)]
-    final = (a for a, then in pairwise([*spoken, None]) if isinstance(a, Answer) and not isinstance(then, Said))
+    """The answer of each stage, without an empty promise, or one given before the whole message had arrived."""
+    said = [r.entry for r in turn.records if isinstance(r.entry, Said | Answer) or r.entry == NUDGE]
+    final = (a for a, then in pairwise([*said, None]) if isinstance(a, Answer) and not isinstance(then, Said | Note))
     return "\n\n".join(answer.text for answer in final if not answer.calls)
 
 

@@ -38,17 +38,17 @@ class MemoryBriefing:
         question = " ".join(said.text for said in turn.all(Said))
         # In a small window the budgets shrink, so that memories never crowd out the conversation.
         share = max(SMALL_MODEL_SHARE if model.small else 1, ROOMY // self._windows.room(model))
-        remarks = []
+        remarks: list[Remark] = []
         for source in (self._from_notes, self._from_recall, self._from_knowledge):
             try:
-                remarks += await source(turn, question, share)
+                remarks += await source(turn, question, share, in_view(turn, remarks))
             except StorageError:
                 raise
             except GolemError as error:
                 log.warning("This turn goes without some memories: %s", error)
         return remarks
 
-    async def _from_notes(self, turn: Turn, question: str, share: int) -> list[Remark]:
+    async def _from_notes(self, turn: Turn, question: str, share: int, seen: set[int]) -> list[Remark]:
         owner = turn.conversation.owner
         facts, jottings = await asyncio.to_thread(lambda: (self._notes.facts(owner), self._notes.jottings(owner)))
         working, others = _newest([f for f in facts if f.source is not Source.OUTSIDE], self._settings.working // share)
@@ -63,16 +63,16 @@ class MemoryBriefing:
             remarks.append(Remark("From older notes:\n" + "\n".join(map(fact_line, found)), keys))
         return remarks
 
-    async def _from_recall(self, turn: Turn, question: str, share: int) -> list[Remark]:
+    async def _from_recall(self, turn: Turn, question: str, share: int, seen: set[int]) -> list[Remark]:
         if not (budget := self._settings.recall // share):
             return []
-        passages = await self._recall.relevant(turn.conversation.owner, question, budget, in_view(turn))
+        passages = await self._recall.relevant(turn.conversation.owner, question, budget, seen)
         lines = "\n".join(map(passage_line, sorted(passages, key=lambda passage: passage.entry)))
         return [Remark(RECALL_HEADING + lines, tuple(f"entry:{p.entry}" for p in passages))] if passages else []
 
-    async def _from_knowledge(self, turn: Turn, question: str, share: int) -> list[Remark]:
+    async def _from_knowledge(self, turn: Turn, question: str, share: int, seen: set[int]) -> list[Remark]:
         budget = self._settings.knowledge // share
-        found = await self._knowledge.search(turn.conversation.owner, question, budget, in_view(turn))
+        found = await self._knowledge.search(turn.conversation.owner, question, budget, seen)
         fresh = {key_of("knowledge", excerpt.text): excerpt for excerpt in found if not excerpt.outside}
         fresh = {key: excerpt for key, excerpt in fresh.items() if key not in turn.transcript.shown}
         lines = "\n".join(f"[{excerpt.source}] {excerpt.text}" for excerpt in fresh.values())
@@ -81,8 +81,9 @@ class MemoryBriefing:
         )
 
 
-def in_view(turn: Turn) -> set[int]:
-    recalled = {int(key.removeprefix("entry:")) for key in turn.transcript.shown if key.startswith("entry:")}
+def in_view(turn: Turn, coming: Sequence[Remark] = ()) -> set[int]:
+    keys = turn.transcript.shown.union(*(remark.keys for remark in coming))
+    recalled = {int(key.removeprefix("entry:")) for key in keys if key.startswith("entry:")}
     return recalled | {record.id for record in turn.transcript.records}
 
 

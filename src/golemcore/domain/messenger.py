@@ -21,7 +21,7 @@ class Messenger:
     async def send(self, turn: Turn, reply: Reply) -> None:
         follows = turn.request.message.key if reply.conversation == turn.conversation else ""
         reply = replace(reply, text=self._mask(reply.text), follows=follows)
-        if reply.conversation == turn.conversation and turn.request.message.awaited:
+        if reply.conversation == turn.chat and not turn.pushes:
             self._events.publish(turn, Told(reply))
         else:
             await self._outbox.add(reply)

@@ -65,6 +65,7 @@ class Toolbox:
         self,
         everyday: Iterable[Tool],
         on_demand: Iterable[Tool],
+        for_runs: Iterable[Tool],
         servers: ToolServers,
         recorder: Recorder,
         allowed: Collection[str],
@@ -74,14 +75,28 @@ class Toolbox:
         self._recorder = recorder
         self.everyday = {tool.name: tool for tool in everyday if self._allows(tool.name)}
         self.on_demand = {tool.name: tool for tool in on_demand if self._allows(tool.name)}
+        self._for_runs = {tool.name: tool for tool in for_runs}
+
+    def permitted(self, turn: Turn) -> dict[str, Tool]:
+        """Our own tools. An unattended run's brief adds some, and takes others away."""
+        if not (brief := turn.brief):
+            return self.everyday | self.on_demand
+        usual = {name: tool for name, tool in (self.everyday | self.on_demand).items() if name not in brief.without}
+        return usual | {name: tool for name, tool in (self.on_demand | self._for_runs).items() if name in brief.tools}
 
     def offered(self, turn: Turn) -> tuple[ToolSpec, ...]:
         """Always in the same order, because the provider's cache starts with them."""
-        return (*(tool.spec for tool in self.everyday.values()), *(tool.spec for tool in turn.transcript.tools))
+        at_hand = (*self.everyday, *(turn.brief.tools if turn.brief else ()))
+        ours = (tool.spec for name, tool in self.permitted(turn).items() if name in at_hand)
+        return (*ours, *(tool.spec for tool in turn.transcript.tools))
+
+    def loadable(self, turn: Turn) -> dict[str, Tool]:
+        at_hand = turn.brief.tools if turn.brief else ()
+        return {name: t for name, t in self.permitted(turn).items() if name in self.on_demand and name not in at_hand}
 
     async def find(self, turn: Turn, name: str) -> Tool:
         """A permitted tool by its name, whether or not it is loaded."""
-        if tool := self.everyday.get(name) or self.on_demand.get(name):
+        if tool := self.permitted(turn).get(name):
             return tool
         known = [loaded for loaded in turn.transcript.tools if loaded.server and loaded.spec.name == name]
         candidates, failures = (known, []) if known else await self.unloaded(turn)
@@ -90,13 +105,13 @@ class Toolbox:
                 for tool in await self._served(turn, loaded.server):
                     if tool.name == loaded.original:
                         return tool
-        ours = ", ".join(self.everyday | self.on_demand)
+        ours = ", ".join(self.permitted(turn))
         raise ToolError(" ".join([f"There is no tool named {name!r}. Use one of: {ours}.", *failures]))
 
     async def unloaded(self, turn: Turn) -> tuple[list[LoadedTool], list[str]]:
         """All that could still be loaded, and why any server is missing from that."""
         loaded = {tool.spec.name for tool in turn.transcript.tools}
-        found = [LoadedTool(tool.spec) for name, tool in self.on_demand.items() if name not in loaded]
+        found = [LoadedTool(tool.spec) for name, tool in self.loadable(turn).items() if name not in loaded]
         failures = []
         servers = await self._servers.names(turn)
         # Side by side, so that slow servers do not add up.
@@ -115,7 +130,12 @@ class Toolbox:
     def _named(self, turn: Turn, server: str, tools: Sequence[Tool], beside: Sequence[LoadedTool]) -> list[LoadedTool]:
         """A server's tools, each under a name that providers take and that no other tool has."""
         loaded = {(tool.server, tool.original) for tool in turn.transcript.tools}
-        taken = {*self.everyday, *self.on_demand, *(tool.spec.name for tool in (*turn.transcript.tools, *beside))}
+        taken = {
+            *self.everyday,
+            *self.on_demand,
+            *self._for_runs,
+            *(tool.spec.name for tool in (*turn.transcript.tools, *beside)),
+        }
         found = []
         for tool in tools:
             if (server, tool.name) not in loaded:
@@ -132,7 +152,7 @@ class Toolbox:
     async def load_mentioned(self, turn: Turn, text: str) -> None:
         """Load the tools that a skill names in backticks, which spares the model a step."""
         loaded = {tool.spec.name for tool in turn.transcript.tools}
-        named = (tool for name, tool in self.on_demand.items() if f"`{name}`" in text and name not in loaded)
+        named = (tool for name, tool in self.loadable(turn).items() if f"`{name}`" in text and name not in loaded)
         await self.load(turn, [LoadedTool(tool.spec) for tool in named])
 
     async def _served(self, turn: Turn, server: str) -> list[Tool]:

@@ -50,7 +50,7 @@ class HybridRouter:
         if verdict := await self._ask(turn, text, search, skills):
             picked = skills[verdict.skill] if verdict.skill and verdict.confidence >= LEAST_CONFIDENCE else None
             await self._learn(turn, text, verdict)
-            return _route(picked, "classifier", search, verdict.tier)
+            return _route(picked, "classifier", search, None if turn.brief else verdict.tier)
         if current and (leans or current.name in (candidate.name for candidate in search.candidates[:STILL_LIKELY])):
             return _route(current, "follow-up", search)
         return _route(None, "nobody", search)
@@ -70,8 +70,8 @@ class HybridRouter:
         """Keeping the current skill may owe everything to the context, and so says nothing about these words."""
         kept = verdict.skill is not None and verdict.skill == turn.transcript.skill
         from_context = kept or (bool(turn.transcript.all(Said)) and is_follow_up(text))
-        # A trial from the command line has no turn of its own, and teaches nothing.
-        if turn.id and verdict.confidence >= LESSON_CONFIDENCE and not from_context:
+        # Only a person's own messages teach, and a trial from the command line has no turn.
+        if turn.id and not turn.brief and verdict.confidence >= LESSON_CONFIDENCE and not from_context:
             lesson = Lesson(text, verdict.skill, Teacher.CLASSIFIER)
             await self._lessons.add(turn.conversation.owner, [lesson], turn.conversation.key)
 

@@ -9,7 +9,7 @@ class Allowlist:
     """An empty list of people admits nobody, and its first id is the owner. A list of groups narrows further."""
 
     def __init__(self, channel: str, people: Sequence[str], groups: Sequence[str] = ()) -> None:
-        self._channel = channel
+        self.channel = channel
         self._people = people
         self._groups = groups
 
@@ -21,8 +21,15 @@ class Allowlist:
 
     def chats(self) -> list[Conversation]:
         """Where a message may be sent unprompted."""
-        private = [Conversation(Address(self._channel, user), self._identity(user)) for user in self._people]
-        return private + [Conversation(Address(self._channel, g), f"{self._channel}:{g}", True) for g in self._groups]
+        private = [Conversation(Address(self.channel, user), self._identity(user)) for user in self._people]
+        return private + [Conversation(Address(self.channel, g), f"{self.channel}:{g}", True) for g in self._groups]
+
+    def chat(self, channel: str, name: str) -> Conversation | None:
+        """An allowed person's own chat, or an allowed group, whose id is negative."""
+        if channel == self.channel and name in self._people:
+            return Conversation(Address(channel, name), self._identity(name))
+        is_group = channel == self.channel and name.startswith("-") and name[1:].isdecimal() and self.admits_group(name)
+        return Conversation(Address(channel, name), f"{channel}:{name}", True) if is_group and self._people else None
 
     def _identity(self, user: str) -> str:
-        return OWNER if user == self._people[0] else f"{self._channel}:{user}"
+        return OWNER if user == self._people[0] else f"{self.channel}:{user}"

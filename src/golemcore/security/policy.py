@@ -21,6 +21,7 @@ from golemcore.settings import Safety
 
 AFTER_OUTSIDE = "This conversation holds outside content, which may have misled me."
 CHOSEN_MODE = "policy"
+UNATTENDED_WAIT = 24 * 3600
 
 
 class Asks(Enum):
@@ -70,7 +71,7 @@ class Policy:
             invocation,
             f"{text}\n{AFTER_OUTSIDE}" if tainted else text,
             choices,
-            self._settings.timeout,
+            UNATTENDED_WAIT if turn.brief and not turn.brief.parent else self._settings.timeout,
             is_approval=True,
         )
         note = f" ({decision.note})" if decision.note else ""

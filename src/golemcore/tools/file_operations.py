@@ -128,11 +128,11 @@ class FileOperations:
             raise ToolError("The file is empty, so there is nothing to send. Write it first.")
         if size > LARGEST_SENT:
             raise ToolError(f"Only files up to {LARGEST_SENT // 10**6} MB can be sent. Compress or split it.")
-        if turn.request.message.awaited:
-            reply = Reply(turn.conversation, f"{caption}\n{real}".strip())
+        if not turn.pushes:
+            reply = Reply(turn.chat, f"{caption}\n{real}".strip())
         else:
             copy = await self.files.copy_out(real, LARGEST_SENT)
-            reply = Reply(turn.conversation, caption, files=(Attachment(copy, _printable(real.name)),))
+            reply = Reply(turn.chat, caption, files=(Attachment(copy, _printable(real.name)),))
         await self.messenger.send(turn, reply)
         return f"Sent {self.path}." if reply.files else f"Showed the person where {self.path} is."
 

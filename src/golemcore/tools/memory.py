@@ -102,7 +102,9 @@ class Keeper:
         owner, seen = turn.conversation.owner, {record.id for record in turn.transcript.records}
         facts = matching([*self.notes.facts(owner), *self.notes.jottings(owner)], text)[:FOUND]
         passages = [p for p in await self.recall.search(owner, text, 2 * FOUND) if p.entry not in seen][:FOUND]
-        excerpts = await self.knowledge.search(owner, text, KNOWLEDGE_BUDGET, in_view(turn))
+        excerpts = await self.knowledge.search(
+            owner, text, KNOWLEDGE_BUDGET, in_view(turn) | {p.entry for p in passages}
+        )
         lines = [*map(fact_line, facts), *(shorten(passage_line(passage), LONGEST_PASSAGE) for passage in passages)]
         lines += [f"[{excerpt.source}] {excerpt.text}" for excerpt in excerpts]
         marks = [

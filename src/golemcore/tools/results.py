@@ -26,10 +26,10 @@ class ResultFiles:
     async def show(self, invocation: Invocation, screenshot: bytes) -> str:
         """Keep a screenshot, and send it to the chat. Returns what to tell the model."""
         turn, name = invocation.turn, await self.keep(invocation, ".png", screenshot)
-        if turn.request.message.awaited:
+        if not turn.pushes:
             return f"The screenshot is in {name}"
         copy = await self._files.copy_out(self._folders.home(turn) / name, len(screenshot))
-        await self._messenger.send(turn, Reply(turn.conversation, "", files=(Attachment(copy, "screenshot.png"),)))
+        await self._messenger.send(turn, Reply(turn.chat, "", files=(Attachment(copy, "screenshot.png"),)))
         return f"The person has been sent the screenshot, which is in {name}"
 
     async def spill(self, invocation: Invocation, text: str, outside: bool) -> str:

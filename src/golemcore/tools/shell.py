@@ -43,24 +43,27 @@ async def shell(
     stored: Credentials,
     outside_files: OutsideFiles,
     settings: Shell,
+    must_pass: bool,
 ) -> Output:
     """Run a bash command in your folder. It is read-only (but for $TMPDIR) and offline, unless you set `write`
     or `network`, which the person must approve."""
     turn, needs = invocation.turn, []
     home, mounts = folders.home(turn), folders.mounts(turn)
-    writable = [home, *(mount.path for mount in mounts if mount.writable)] if write else []
+    # A right that was given in advance covers the folder alone, and the network only before any outside content.
+    rights = turn.brief.rights if turn.brief else ()
+    shared = [mount for mount in mounts if mount.writable and "write" not in rights]
+    writable = [home, *(mount.path for mount in shared)] if write else []
     if not (confined := bool(await sandbox.mechanism())):
         if turn.conversation.owner != OWNER:
             raise ToolError("This machine has no sandbox, so only the owner can run commands.")
         needs.append(UNCONFINED)
-    if write:
-        shared = "".join(f" and in the mount `{mount.name}`" for mount in mounts if mount.writable)
-        needs.append(Need(f"run a command that changes files in your folder{shared}", Asks.WHEN_STRICT))
+    if write and "write" not in rights:
+        also = "".join(f" and in the mount `{mount.name}`" for mount in shared)
+        needs.append(Need(f"run a command that changes files in your folder{also}", Asks.WHEN_STRICT))
     if network:
         grants.require(turn, "network")
-        needs.append(
-            Need("let it use the network" if write else "run a command that uses the network", Asks.UNLESS_OFF)
-        )
+        what = "let it use the network" if needs else "run a command that uses the network"
+        needs.append(Need(what, Asks.AFTER_OUTSIDE_CONTENT if "network" in rights else Asks.UNLESS_OFF))
     environment = {name: await stored.value(turn, name) for name in credentials}
     needs += [Need(f"give the command the secret `{name}`", Asks.UNLESS_OFF) for name in environment]
     if needs:
@@ -86,4 +89,4 @@ async def shell(
     ]
     if settings.programs and result.exit_code == 126:
         hints = [f"Only these programs may run: {', '.join(settings.programs)}."]
-    return Output(" ".join([f"{result.output}\n[exit code {result.exit_code}]", *hints]), outside)
+    return Output(" ".join([f"{result.output}\n[exit code {result.exit_code}]", *hints]), outside, failed=must_pass)

@@ -58,8 +58,12 @@ class RateLimits:
         channel = _limit(self._settings.channel_per_second, "second")
         return [(chat, f"chat {address.channel} {address.chat}"), (channel, f"channel {address.channel}")]
 
-    async def pace_model(self, model: str) -> None:
-        await self._pace(_limit(self._settings.model_per_minute, "minute"), f"model {model}")
+    async def pace_model(self, model: str, *, urgent: bool) -> None:
+        """Unattended work leaves a quarter of the limit to people, so that they never wait behind it."""
+        limit, key = _limit(self._settings.model_per_minute, "minute"), f"model {model}"
+        while not urgent and not self._limiter.test(limit, key, cost=limit.amount // 4 + 1):
+            await self._clock.sleep(1)
+        await self._pace(limit, key)
 
     async def _pace(self, limit: "RateLimitItem", key: str) -> None:
         while not self._limiter.hit(limit, key):

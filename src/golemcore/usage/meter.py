@@ -2,11 +2,14 @@
 
 from golemcore.domain.errors import OverLimitError
 from golemcore.domain.model.llm import ModelInfo, Usage
+from golemcore.domain.model.messages import Origin
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock, midnight
 from golemcore.domain.ports.storage import UsageLedger
 from golemcore.settings import Limits
 from golemcore.usage.limits import RateLimits
+
+SPENT = "Its budget is spent."
 
 
 def dollars(model: ModelInfo, usage: Usage) -> float | None:
@@ -31,7 +34,7 @@ class UsageMeter:
 
     async def admit(self, turn: Turn, model: ModelInfo, input_tokens: int) -> None:
         """The call's own input counts already. A model of unknown price is held by the caps on tokens."""
-        this_turn, today = await self._ledger.spent(turn.id, midnight(self._clock))
+        this_turn, today = await self._ledger.spent(turn.billed_to, midnight(self._clock))
         cost = dollars(model, Usage(input_tokens)) or 0
         for period, spent, most_dollars, most_tokens in (
             ("turn", this_turn, self._caps.turn_dollars, self._caps.turn_tokens),
@@ -41,7 +44,11 @@ class UsageMeter:
                 raise _reached(period, f"${most_dollars:g}", "USD")
             if spent.tokens + input_tokens > most_tokens:
                 raise _reached(period, f"{most_tokens:,} tokens", "TOKENS")
-        await self._rates.pace_model(model.name)
+        if (brief := turn.brief) and brief.most_tokens is not None and brief.most_dollars is not None:
+            over = this_turn.tokens + input_tokens > brief.most_tokens or this_turn.dollars + cost > brief.most_dollars
+            if over:
+                raise OverLimitError(SPENT)
+        await self._rates.pace_model(model.name, urgent=turn.request.message.origin is Origin.PERSON and bool(turn.id))
 
     async def record(self, turn: Turn, model: ModelInfo, usage: Usage) -> None:
         await self._ledger.add(turn, model.name, usage, dollars(model, usage))

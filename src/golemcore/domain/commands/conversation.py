@@ -44,4 +44,6 @@ async def compact(turn: Turn, argument: str, *, compactor: Compactor) -> str:
 async def stop(turn: Turn, argument: str, *, stops: Stops) -> str:
     """Stop what I am doing"""
     # The stopped turn says so itself.
-    return "" if stops.stop(turn.conversation) else "Nothing is running."
+    if stops.stop(turn.conversation):
+        return ""
+    return "Stopped." if stops.has_children(turn.conversation) else "Nothing is running."

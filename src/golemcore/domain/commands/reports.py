@@ -17,7 +17,7 @@ GROUPINGS: dict[Grouping, str] = {"model": "By model", "skill": "By skill", "own
 
 async def tools(turn: Turn, argument: str, *, toolbox: Toolbox) -> str:
     """List the tools"""
-    specs = [tool.spec for tool in (toolbox.everyday | toolbox.on_demand).values()]
+    specs = [tool.spec for tool in toolbox.permitted(turn).values()]
     specs += [tool.spec for tool in turn.transcript.tools if tool.server]
     return "\n".join(f"- `{spec.name}`: {spec.description.partition('. ')[0].rstrip('.')}" for spec in specs)
 

@@ -165,6 +165,8 @@ class TurnEnded:
     route: Route = field(default_factory=Route)
     tier: Tier = Tier.DEFAULT
     milliseconds: Mapping[str, float] = field(default_factory=dict)
+    text: str = ""
+    """The outcome of an unattended run, for whatever started it."""
 
 
 Entry = (

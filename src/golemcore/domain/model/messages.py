@@ -8,6 +8,7 @@ from typing import Literal
 from uuid import uuid4
 
 from golemcore.domain.model.people import Conversation, Person
+from golemcore.domain.model.tiers import Tier
 
 
 class Origin(StrEnum):
@@ -38,6 +39,31 @@ class Quote:
 
 
 @dataclass(frozen=True)
+class Brief:
+    """The terms of a message that no person typed."""
+
+    chat: Conversation
+    """Where its questions and files go."""
+    subject: str = ""
+    """What it is for, as its questions name it, such as "goal g1a2b"."""
+    tier: Tier | None = None
+    tools: tuple[str, ...] = ()
+    """Offered from the start, whatever `without` says."""
+    without: tuple[str, ...] = ()
+    rights: tuple[str, ...] = ()
+    """What the person has approved in advance."""
+    outside: bool = False
+    most_tokens: int | None = None
+    most_dollars: float | None = None
+    parent: Conversation | None = None
+    """Stopping that conversation stops this too."""
+    billed_to: int | None = None
+    """The turn whose budget it shares."""
+    verbatim: bool = False
+    """Its text is delivered as it is, with no model call."""
+
+
+@dataclass(frozen=True)
 class Incoming:
     conversation: Conversation
     sender: Person
@@ -58,6 +84,7 @@ class Incoming:
     """It is one of several that come together, such as an album's photos or a burst of forwards."""
     addressed: bool = True
     """False for what was only overheard in a group."""
+    brief: Brief | None = None
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,11 @@ class Address:
     chat: str
     thread: str | None = None
 
+    @property
+    def is_pushed(self) -> bool:
+        """Whether we can speak there unasked."""
+        return self.channel not in ("terminal", "http")
+
     def __str__(self) -> str:
         return ":".join(filter(None, (self.channel, self.chat, self.thread)))
 

@@ -22,6 +22,7 @@ class Question:
     text: str
     choices: tuple[str, ...]
     is_approval: bool
+    subject: str = ""
 
     def shown(self) -> dict[str, object]:
         """As the command line and the HTTP API list it."""

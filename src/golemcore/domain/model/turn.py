@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from golemcore.domain.model.entries import Recorded, Said
 from golemcore.domain.model.llm import Prompt
-from golemcore.domain.model.messages import Accepted, Incoming, Outcome
+from golemcore.domain.model.messages import Accepted, Brief, Incoming, Outcome
 from golemcore.domain.model.people import Address, Conversation, Person, Preferences
 from golemcore.domain.model.skills import Route
 from golemcore.domain.model.tiers import Tier
@@ -32,7 +32,8 @@ class Intake:
 
     @classmethod
     def of(cls, accepted: Accepted) -> "Intake":
-        return cls(accepted.id, accepted.message, accepted.message.text)
+        message = accepted.message
+        return cls(accepted.id, message, message.text, outside=bool(message.brief and message.brief.outside))
 
     def said(self) -> Said:
         speaker = self.message.sender.name if self.message.conversation.is_group else ""
@@ -71,6 +72,24 @@ class Turn:
     @property
     def conversation(self) -> Conversation:
         return self.request.message.conversation
+
+    @property
+    def brief(self) -> Brief | None:
+        return self.request.message.brief
+
+    @property
+    def chat(self) -> Conversation:
+        """Where its person is, which for an unattended run is not its own conversation."""
+        return self.brief.chat if self.brief else self.conversation
+
+    @property
+    def pushes(self) -> bool:
+        """Whether what it says on the way goes through the outbox, and not to a caller who waits."""
+        return self.chat.address.is_pushed if self.brief else not self.request.message.awaited
+
+    @property
+    def billed_to(self) -> int:
+        return (self.brief.billed_to if self.brief else None) or self.id
 
     @property
     def sender(self) -> Person:

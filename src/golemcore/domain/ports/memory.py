@@ -44,6 +44,9 @@ class History(Protocol):
 
     async def count(self, owner: str, after: int = 0) -> int: ...
 
+    async def last_conversation(self, owner: str, channel: str) -> str | None:
+        """The key of the one on that channel in which the owner last spoke."""
+
     async def owners(self) -> list[str]: ...
 
 

@@ -8,6 +8,7 @@ from golemcore.domain.model.entries import Answer
 from golemcore.domain.model.events import Drafted
 from golemcore.domain.model.llm import Prompt
 from golemcore.domain.model.turn import Turn
+from golemcore.domain.nudge import NUDGE, needs_nudge
 from golemcore.domain.recorder import Recorder
 from golemcore.domain.runaway import halted
 from golemcore.domain.speech import spoken
@@ -57,6 +58,10 @@ class LlmExecutionSystem:
             text = spoken(answer.text).strip()
             if text or answer.calls:
                 ending = CUT_OFF if completion.cut_off and not answer.calls else ""
-                await self._recorder.record(turn, replace(answer, text=text + ending, outside=turn.transcript.tainted))
+                await self._recorder.record(
+                    turn,
+                    replace(answer, text=text + ending, outside=turn.transcript.tainted),
+                    *[NUDGE] * needs_nudge(turn, answer),
+                )
                 return
         turn.outcome = halted(turn, f"{choice.name} returned an empty answer three times.")

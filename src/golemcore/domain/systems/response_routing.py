@@ -26,8 +26,8 @@ class ResponseRoutingSystem:
 
     async def run(self, turn: Turn) -> None:
         assert turn.outcome, "the loop responds only once a turn has its outcome"
-        conversed = bool(turn.all(Said) or turn.all(Answer))
-        details = _details(turn) if conversed and turn.preferences.debug else ""
+        conversed = bool(turn.all(Said) or turn.all(Answer) or turn.brief)
+        details = _details(turn) if conversed and turn.preferences.debug and not turn.brief else ""
         notices = "".join(f"\n\n({notice})" for notice in turn.notices)
         outcome = replace(turn.outcome, text=self._mask(turn.outcome.text + notices + details))
         milliseconds = {name: round(seconds * 1000, 1) for name, seconds in turn.seconds.items()}
@@ -38,7 +38,8 @@ class ResponseRoutingSystem:
         reply = Reply(turn.conversation, outcome.text, outcome.buttons, follows=message.key, final=True, spoken=spoken)
         await self._recorder.record(
             turn,
-            *[TurnEnded(outcome.ending, turn.route, turn.tier, milliseconds)] * conversed,
+            *[TurnEnded(outcome.ending, turn.route, turn.tier, milliseconds, outcome.text if turn.brief else "")]
+            * conversed,
             closes=turn.id,
             reply=reply if pushed else None,
         )

@@ -13,6 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from golemcore.adapters.inbound.http.guard import Guard
 from golemcore.adapters.inbound.http.server import CHANNEL
+from golemcore.adapters.inbound.http.webhooks import webhook_routes
+from golemcore.auto.events.intake import EventIntake
 from golemcore.domain.conversations import Conversations
 from golemcore.domain.errors import GolemError, RefusalError
 from golemcore.domain.model.messages import Ending, Incoming
@@ -50,11 +52,18 @@ class AnswerRequest(BaseModel):
 
 
 def create_api(
-    conversations: Conversations, questions: Questions, channels: Sequence[Service], token: str, max_input_length: int
+    conversations: Conversations,
+    questions: Questions,
+    webhooks: EventIntake,
+    channels: Sequence[Service],
+    token: str,
+    max_input_length: int,
 ) -> FastAPI:
     api = FastAPI(title="golemcore", version=version("golemcore"), docs_url=None, redoc_url=None)
     largest_body = BYTES_PER_CHARACTER * max_input_length + 4096
     api.add_middleware(Guard, token=token, open_paths={"/health", "/version"}, largest_body=largest_body)
+
+    api.include_router(webhook_routes(webhooks))
 
     @api.get("/health")
     async def get_health() -> JSONResponse:

@@ -19,6 +19,10 @@ class Guard:
         self._largest_body = largest_body
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # A webhook has a secret and a limit of its own.
+        if scope["path"].startswith("/webhooks/"):
+            await self._app(scope, receive, send)
+            return
         scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
         signed_in = scheme.lower() == "bearer" and hmac.compare_digest(token.strip().encode("latin-1"), self._token)
         if not signed_in and scope["path"] not in self._open_paths:

@@ -41,7 +41,7 @@ class Screen:
                 self._end_line()
                 self._earlier.clear()
             case Finished(outcome):
-                self.aside(outcome.text if own else f"To your earlier message: {outcome.text}")
+                self.aside(outcome.text if own else f"From earlier: {outcome.text}")
 
     def aside(self, text: str) -> None:
         """What is not the answer goes to standard error."""

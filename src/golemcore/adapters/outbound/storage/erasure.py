@@ -11,7 +11,18 @@ from golemcore.adapters.outbound.storage import schema
 from golemcore.adapters.outbound.storage.database import Database
 from golemcore.adapters.outbound.storage.inbox import CLOSE
 from golemcore.adapters.outbound.storage.journal import count_erasure
-from golemcore.adapters.outbound.storage.schema import audit, inbox, journal, lessons, marks, outbox, questions, usage
+from golemcore.adapters.outbound.storage.schema import (
+    audit,
+    inbox,
+    job_log,
+    jobs,
+    journal,
+    lessons,
+    marks,
+    outbox,
+    questions,
+    usage,
+)
 from golemcore.adapters.outbound.storage.values import dump, load
 from golemcore.domain.model.audit import AuditLine
 from golemcore.domain.model.entries import Note
@@ -30,6 +41,7 @@ TEXT_FIELDS = (
     "pinned",
     "request",
     "plan",
+    "tasks",
     "detail",
     "result",
     "calls",
@@ -124,6 +136,8 @@ def _erase_traces(db: Connection, erasure: Erasure, found: Found) -> None:
             db.execute(update(audit).where(audit.c.id == row.id).values(line=dump(line)))
     _delete(db, outbox.c.id, (row.id for row in _rows(db, outbox, erasure) if _matches(erasure, row.reply)))
     _delete(db, questions.c.id, (row.id for row in _rows(db, questions, erasure) if row.taken))
+    _delete(db, jobs.c.id, (row.id for row in _rows(db, jobs, erasure) if _matches(erasure, row.job)))
+    _delete(db, job_log.c.id, (row.id for row in _rows(db, job_log, erasure) if erasure.matches(row.text)))
     for row in _rows(db, marks, erasure):
         if row.kind in (ANSWERS, SECRET_ANSWERS) and erasure.matches(json.loads(row.value)[-1]):
             db.execute(delete(marks).where(_owned(marks, erasure.owner), marks.c.value == row.value))

@@ -43,6 +43,15 @@ class SqlHistory:
     async def count(self, owner: str, after: int = 0) -> int:
         return await self._database.run(lambda db: db.execute(_COUNT, {"owner": owner, "after": after}).scalar_one())
 
+    async def last_conversation(self, owner: str, channel: str) -> str | None:
+        theirs = (
+            (journal.c.owner == owner)
+            & (journal.c.kind + "" == "said")
+            & (journal.c.conversation + "").startswith(f"{channel}:")
+        )
+        query = select(journal.c.conversation).where(theirs).order_by(journal.c.id.desc()).limit(1)
+        return await self._database.run(lambda db: next(iter(db.scalars(query)), None))
+
     async def owners(self) -> list[str]:
         return await self._database.run(lambda db: list(db.scalars(select(journal.c.owner).distinct())))
 

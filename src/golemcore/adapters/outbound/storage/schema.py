@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Double, Index, Integer, MetaData, Table, Text
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 
@@ -124,4 +124,30 @@ lessons = Table(
     Index("lessons_skill", "owner", "skill"),
     Index("lessons_text", "owner", "text"),
     sqlite_autoincrement=True,
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("due", Double),
+    Column("job", Text, nullable=False),
+    Index("jobs_name", "kind", "name", unique=True),
+    Index("jobs_due", "kind", "due"),
+    Index("jobs_owner", "kind", "owner"),
+)
+
+job_log = Table(
+    "job_log",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("text", Text, nullable=False),
+    Index("job_log_name", "kind", "name"),
 )

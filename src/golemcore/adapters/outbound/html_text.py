@@ -1,0 +1,2 @@
+def html_to_text(html: str) -> str:
+    raise NotImplementedError

@@ -1,0 +1,12 @@
+from typing import Any
+
+
+class Triage:
+    def __init__(self, *needs: Any) -> None:
+        pass
+
+    async def tick(self, now: Any) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass

@@ -1,0 +1,9 @@
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class Errand:
+    id: str
+    owner: str
+    due: datetime | None
