@@ -35,13 +35,8 @@ def described(audio):
     import av
 
     with av.open(io.BytesIO(audio)) as container:
-        (stream,) = container.streams
-        return (
-            container.format.name,
-            stream.codec_context.name,
-            stream.layout.nb_channels,
-            container.duration / av.time_base,
-        )
+        codec = container.streams.audio[0].codec_context
+        return container.format.name, codec.name, codec.layout.nb_channels, container.duration / av.time_base
 
 
 def holds_the_sentence(text):
