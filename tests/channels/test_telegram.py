@@ -129,9 +129,9 @@ async def test_only_the_person_who_asked_can_press_approve_even_after_a_restart(
     telegram.press(question, "Approve")
     async with serving(bot):
         await until(lambda: telegram.sent[-1].text == "ok")
-        await until(lambda: any(method == "editMessageReplyMarkup" for method, _ in telegram.calls))
+        await until(lambda: not question.buttons)
     assert (bot.home / "sandbox/telegram--5/made").exists()
-    assert sum(bool(sent.buttons) for sent in telegram.sent) == 1
+    assert sum("touch made" in sent.text for sent in telegram.sent) == 1
 
 
 async def test_a_list_of_groups_narrows_further(start, telegram):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from itertools import count
 from typing import TypeVar
@@ -24,9 +25,17 @@ class Gates:
         self._clock = clock
         self._slots = asyncio.Semaphore(SENDS_AT_ONCE)
         self._closed: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._insisting: Counter[tuple[str, str]] = Counter()
 
     async def insist(self, conversation: Conversation, attempt: Callable[[], Awaitable[T]]) -> T:
         """For what must arrive. This is the only layer of retries, and it repeats only what certainly never left."""
+        self._insisting[_chat(conversation)] += 1
+        try:
+            return await self._insist(conversation, attempt)
+        finally:
+            self._insisting -= Counter([_chat(conversation)])
+
+    async def _insist(self, conversation: Conversation, attempt: Callable[[], Awaitable[T]]) -> T:
         failures = count()
         while True:
             while closed := self._closed.get(_chat(conversation)):
@@ -34,7 +43,9 @@ class Gates:
             await self._rates.pace_send(conversation)
             try:
                 async with self._slots:
-                    return await attempt()
+                    # It may have closed during either wait.
+                    if _chat(conversation) not in self._closed:
+                        return await attempt()
             except SendLaterError as error:
                 if not (failed := next(failures)):
                     log.info("A reply to %s has to wait: %s", conversation.key, error)
@@ -46,7 +57,7 @@ class Gates:
         """For progress, which is dropped rather than made to wait, and leaves room for answers."""
         if _chat(conversation) in self._closed or self._slots.locked():
             return None
-        if counts and not self._rates.spare_send(conversation):
+        if counts and (_chat(conversation) in self._insisting or not self._rates.spare_send(conversation)):
             return None
         try:
             async with self._slots:

@@ -1,7 +1,7 @@
 """All that a chat channel needs of the assistant, so that its adapter stays thin."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -10,7 +10,8 @@ from golemcore.domain.conversations import Conversations
 from golemcore.domain.courier import Courier
 from golemcore.domain.events import Events, Subscription
 from golemcore.domain.model.events import Finished
-from golemcore.domain.model.messages import Ending, Incoming
+from golemcore.domain.model.messages import Ending, Incoming, Outcome
+from golemcore.domain.model.people import Conversation
 from golemcore.domain.ports.channels import Channel
 from golemcore.domain.previews import Previews
 
@@ -24,7 +25,7 @@ class ChannelHost:
         self._courier = courier
         self._previews = previews
         self._events = events
-        self._watched: dict[str, asyncio.Future[Ending | None]] = {}
+        self._presses: dict[str, asyncio.Future[bool]] = {}
 
     @asynccontextmanager
     async def hosting(self, channel: Channel[Any]) -> AsyncIterator[None]:
@@ -48,15 +49,26 @@ class ChannelHost:
         """Once this returns, the message is stored and may be acknowledged."""
         await self._conversations.submit(message)
 
-    async def submit_and_watch(self, message: Incoming) -> Awaitable[Ending | None]:
-        """As `submit`. What it returns gives the turn's ending, or None for a duplicate."""
-        self._watched[message.key] = ending = asyncio.get_running_loop().create_future()
-        if not await self._conversations.submit(message) and not ending.done():
-            del self._watched[message.key]
-            ending.set_result(None)
-        return ending
+    async def press(self, message: Incoming, pressed: str) -> Awaitable[bool]:
+        """As `submit`, for a button of the message `pressed`. What it returns tells whether its buttons are spent."""
+        self._previews.menus[message.key] = pressed
+        self._presses[message.key] = spent = asyncio.get_running_loop().create_future()
+        if not await self._conversations.submit(message):
+            self._settle(message, None)
+        return spent
+
+    async def through_gate(self, conversation: Conversation, attempt: Callable[[], Awaitable[object]]) -> None:
+        """For a channel's own changes to a chat, which keep to the same pace as replies."""
+        await self._previews.gates.insist(conversation, attempt)
 
     async def _tell(self, events: Subscription) -> None:
         async for message, event in events:
-            if isinstance(event, Finished) and (ending := self._watched.pop(message.key, None)) and not ending.done():
-                ending.set_result(event.outcome.ending)
+            if isinstance(event, Finished):
+                self._settle(message, event.outcome)
+
+    def _settle(self, message: Incoming, outcome: Outcome | None) -> None:
+        """A refused press, such as a bystander's, leaves the buttons for the right person."""
+        if not (outcome and outcome.buttons):
+            self._previews.menus.pop(message.key, None)
+        if (spent := self._presses.pop(message.key, None)) and not spent.done():
+            spent.set_result(bool(outcome and outcome.ending is Ending.ANSWERED and not outcome.buttons))

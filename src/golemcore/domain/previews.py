@@ -4,10 +4,10 @@ import asyncio
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
-from time import monotonic
+from time import monotonic, process_time
 from typing import Any
 
-from golemcore.domain.errors import GolemError, SendError
+from golemcore.domain.errors import GolemError
 from golemcore.domain.events import Subscription
 from golemcore.domain.gates import Gates
 from golemcore.domain.model.events import Asked, Began, Drafted, Event, Finished, ToolRunning
@@ -20,7 +20,12 @@ log = logging.getLogger(__name__)
 # An answer that is whole within this moment needs no preview, and a quick tool no line of its own.
 FIRST_WORDS_AFTER, TOOL_LINE_AFTER = 0.025, 1.0
 EDIT_EVERY, EDIT_EVERY_IN_GROUPS = 1.0, 4.0
-TYPING_EVERY = 4.5
+TRY_AGAIN_AFTER = 0.1
+# Typing that is signalled beside an instant answer would outlast it.
+TYPING_AFTER, TYPING_EVERY = 0.05, 4.5
+# After work this long the person has looked away, and an edit rings no bell.
+LONG_WORK = 20
+IDLE_MOMENT = 0.02
 LONGEST_PREVIEW = 3800
 KIND = "preview"
 
@@ -35,6 +40,8 @@ class _Live:
     """The turn is waiting for its person."""
     done: bool = False
     shown: str = ""
+    anew: bool = False
+    """The next words start a new message, in place of the present one."""
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     ended: asyncio.Event = field(default_factory=asyncio.Event)
     painting: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -43,16 +50,20 @@ class _Live:
     def wanted(self) -> str:
         slow = self.tool and (self.shown or monotonic() - self.tool_since >= TOOL_LINE_AFTER)
         line = f"`{self.tool.replace('`', ' ').strip()}` …" if slow else ""
-        return "" if self.resting else "\n\n".join(filter(None, (self.text[:LONGEST_PREVIEW].strip(), line)))
+        words = self.text[:LONGEST_PREVIEW].strip() + (" …" if len(self.text) > LONGEST_PREVIEW else "")
+        return "" if self.resting else "\n\n".join(filter(None, (words, line)))
 
 
 class Previews:
     """A preview's id is stored, so that after a restart the answer still replaces it and is not sent beside it."""
 
     def __init__(self, gates: Gates, marks: Marks) -> None:
-        self._gates = gates
+        self.gates = gates
         self._marks = marks
+        self.menus: dict[str, str] = {}
+        """The message whose button was pressed, by the key of the press. The next menu takes its place."""
         self._live: dict[str, _Live] = {}
+        self._warm: set[str] = set()
 
     async def follow(self, channel: Channel[Any], events: Subscription) -> None:
         try:
@@ -68,6 +79,8 @@ class Previews:
 
     async def hand_over(self, reply: Reply) -> str | None:
         """Stop drawing on the preview that this reply follows, and return its id."""
+        if reply.final and reply.buttons and (menu := self.menus.pop(reply.follows, None)):
+            return menu
         if live := self._live.get(reply.follows):
             live.done |= reply.final
             async with live.painting:
@@ -83,20 +96,33 @@ class Previews:
 
     async def _show(self, channel: Channel[Any], live: _Live) -> None:
         try:
-            await asyncio.gather(self._keep_typing(channel, live), self._keep_drawing(channel, live))
+            await asyncio.gather(
+                *(work(channel, live) for work in (self._warm_up, self._keep_typing, self._keep_drawing))
+            )
         finally:
             self._live.pop(live.message.key, None)
 
+    async def _warm_up(self, channel: Channel[Any], live: _Live) -> None:
+        """A channel loads its Markdown parser at first use. Have it do so while we only wait for the model."""
+        while channel.name not in self._warm and not live.done:
+            used = process_time()
+            await _pause(live, IDLE_MOMENT)
+            if not live.done and process_time() - used < IDLE_MOMENT / 4:
+                self._warm.add(channel.name)
+                await asyncio.to_thread(channel.parts, Reply(live.message.conversation, "- **a** [b](https://c.d)"))
+
     async def _keep_typing(self, channel: Channel[Any], live: _Live) -> None:
         conversation = live.message.conversation
-        with suppress(SendError):
+        await _pause(live, TYPING_AFTER)
+        with suppress(GolemError):
             while not live.done:
                 if not live.resting:
-                    await self._gates.try_once(conversation, lambda: channel.typing(conversation.address), counts=False)
+                    await self.gates.try_once(conversation, lambda: channel.typing(conversation.address), counts=False)
                 await _pause(live, TYPING_EVERY)
 
     async def _keep_drawing(self, channel: Channel[Any], live: _Live) -> None:
-        every = EDIT_EVERY_IN_GROUPS if live.message.conversation.is_group else EDIT_EVERY
+        conversation = live.message.conversation
+        every = EDIT_EVERY_IN_GROUPS if conversation.is_group else EDIT_EVERY
         while not live.done:
             live.changed.clear()
             if live.wanted in ("", live.shown):
@@ -106,34 +132,41 @@ class Previews:
             await _pause(live, 0 if live.shown else FIRST_WORDS_AFTER)
             try:
                 async with live.painting:
-                    await self._draw(channel, live)
+                    due = not live.done and bool(live.wanted)
+                    drawn = due and await self.gates.try_once(conversation, lambda: self._draw(channel, live))
             except GolemError as error:
-                log.debug("The preview in %s stops: %s", live.message.conversation.key, error)
+                log.debug("The preview in %s stops: %s", conversation.key, error)
                 return
-            await _pause(live, every)
+            await _pause(live, every if drawn else TRY_AGAIN_AFTER)
 
-    async def _draw(self, channel: Channel[Any], live: _Live) -> None:
-        conversation, text = live.message.conversation, live.wanted
-        if live.done or not (parts := channel.parts(Reply(conversation, text))):
-            return
-        earlier = await self._stored(conversation.owner, live.message.key)
-        if drawn := await self._gates.try_once(
-            conversation, lambda: channel.send(conversation.address, parts[0], earlier)
-        ):
-            live.shown = text
-            if drawn != earlier:
-                await self._marks.remove(conversation.owner, KIND, [f"{live.message.key} {earlier}"] if earlier else [])
-                await self._marks.add(conversation.owner, KIND, [f"{live.message.key} {drawn}"])
+    async def _draw(self, channel: Channel[Any], live: _Live) -> bool:
+        conversation, key, text = live.message.conversation, live.message.key, live.wanted
+        if not (parts := channel.parts(Reply(conversation, text))):
+            return False
+        anew, live.anew = live.anew, False
+        earlier = await self._stored(conversation.owner, key)
+        if earlier and anew:
+            await channel.delete(conversation.address, earlier)
+        # A message that is gone, whoever deleted it, is sent afresh.
+        drawn = await channel.send(conversation.address, parts[0], earlier)
+        live.shown = text
+        if drawn != earlier:
+            await self._marks.remove(conversation.owner, KIND, [f"{key} {earlier}"] if earlier else [])
+            await self._marks.add(conversation.owner, KIND, [f"{key} {drawn}"])
+        return True
 
 
 def _apply(live: _Live, event: Event) -> None:
     match event:
-        case Drafted(text):
-            live.text, live.tool, live.resting = text, "", False
+        case Drafted(text) if text.strip():
+            live.anew |= bool(live.tool_since) and monotonic() - live.tool_since >= LONG_WORK
+            live.text, live.tool, live.tool_since, live.resting = text, "", 0, False
+        case Drafted():
+            live.resting = False
         case ToolRunning(name, detail):
             live.tool, live.tool_since, live.resting = f"{name} {detail}", live.tool_since or monotonic(), False
         case Asked():
-            live.resting = True
+            live.resting, live.tool_since = True, 0
         case Finished():
             live.done = True
             live.ended.set()

@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 from golemcore.domain.commands.syntax import looks_like_command
@@ -19,13 +21,19 @@ class Steering:
 
     async def next_for(self, turn: Turn) -> Accepted | None:
         """Only the turn's own person steers it, as it runs with their rights, and nobody jumps the queue."""
+        interrupted = False
         for accepted in await self._inbox.waiting_in(turn.conversation):
             message = accepted.message
             if accepted.id <= turn.id or accepted.id == turn.intake.id or message.is_button:
                 continue
             own = message.sender.id == turn.sender.id and message.origin is turn.request.message.origin is Origin.PERSON
+            # Someone who speaks between the photos of an album does not cut it in two.
+            if not own and turn.intake.message.batch:
+                interrupted = True
+                continue
             joins = (
                 own
+                and (message.batch or not interrupted)
                 and (message.addressed or message.batch)
                 and not (message.awaited or turn.request.message.awaited or looks_like_command(message.text))
             )
@@ -44,3 +52,15 @@ class Steering:
 def completes(later: Incoming, intake: Intake) -> bool:
     """Whether it is the rest of the message that was taken in last, as forwards are of the comment before them."""
     return intake.continues or (later.batch and later.sent_at - intake.message.sent_at <= TOGETHER)
+
+
+def follows_on(later: Incoming, earlier: Incoming) -> bool:
+    """Whether the same person sent both to the same place in one go."""
+    same = (later.conversation, later.sender) == (earlier.conversation, earlier.sender)
+    return same and timedelta(0) <= later.sent_at - earlier.sent_at <= TOGETHER
+
+
+def with_its_batch(message: Incoming, behind: Sequence[Incoming]) -> Incoming:
+    """A comment that arrives together with forwards is one of their batch, so the model is not asked too early."""
+    leads = any(later.batch and follows_on(later, message) for later in behind)
+    return replace(message, batch=True) if leads else message

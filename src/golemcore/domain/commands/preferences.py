@@ -29,6 +29,7 @@ SUGGESTIONS = {
     "tier": (AUTOMATIC, *Tier),
     "voice": tuple(VoiceMode),
 }
+BACK = Button("« back", "/settings")
 VOICE_HELP = "`never` speaks no answer, `always` every one, and `reply` those to a voice note."
 
 
@@ -38,7 +39,8 @@ async def settings(turn: Turn, argument: str, *, preferences: PreferenceStore) -
     name, chosen = name.lower(), turn.preferences
     if name in SUGGESTIONS and not value:
         text = VOICE_HELP if name == "voice" else f"Choose one, or write /settings {name} and another."
-        return _with_buttons(text, f"/settings {name}", SUGGESTIONS[name])
+        menu = _with_buttons(text, f"/settings {name}", SUGGESTIONS[name])
+        return replace(menu, buttons=(*menu.buttons, BACK)) if turn.request.message.is_button else menu
     if argument:
         await preferences.put(turn.conversation, chosen := _changed(turn, name, value))
     shown = {"language": chosen.language, "timezone": chosen.timezone, "tier": chosen.model or chosen.tier}
@@ -82,7 +84,8 @@ async def model(turn: Turn, argument: str, *, preferences: PreferenceStore, cata
     for tier in Tier:
         choice = catalog.choice(tier)
         lines.append(f"- {tier}: `{choice.name}`{f', {choice.reasoning} reasoning' if choice.reasoning else ''}")
-    return _with_buttons("\n".join(lines), "/model", () if argument else SUGGESTIONS["tier"])
+    typed = argument and not turn.request.message.is_button
+    return _with_buttons("\n".join(lines), "/model", () if typed else SUGGESTIONS["tier"])
 
 
 async def debug(turn: Turn, argument: str, *, preferences: PreferenceStore) -> str:

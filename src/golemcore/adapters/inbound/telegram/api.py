@@ -17,11 +17,14 @@ from golemcore.domain.errors import SendError, SendForbiddenError, SendLaterErro
 os.environ["PTB_TIMEDELTA"] = "true"
 
 CHANNEL = "telegram"
+ANSWER_SECONDS = 20
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 
 
 def new_bot(token: str, url: str, connections: int) -> Bot:
-    request = HTTPXRequest(connections, read_timeout=20, pool_timeout=30, httpx_kwargs={"verify": tls_context()})
+    request = HTTPXRequest(
+        connections, read_timeout=ANSWER_SECONDS, pool_timeout=30, httpx_kwargs={"verify": tls_context()}
+    )
     return Bot(token, f"{url}/bot", f"{url}/file/bot", request=request, get_updates_request=request)
 
 

@@ -1,6 +1,7 @@
 """Sending to Telegram, and fetching files from it."""
 
 import asyncio
+import io
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,9 @@ from golemcore.domain.model.messages import Attachment, Button, Media, Reply
 from golemcore.domain.model.people import Address
 
 LARGEST_DOWNLOAD, LARGEST_PHOTO = 20 * 2**20, 10 * 2**20
+TOO_BIG = f"Telegram lets a bot fetch only {LARGEST_DOWNLOAD >> 20} MB; send a smaller file or a link."
+# Telegram shrinks a photo, after which a long page cannot be read.
+LONGEST_PHOTO_SHAPE = 3
 PHOTO_ENDINGS = (".jpg", ".jpeg", ".png", ".webp")
 TRANSFER_SECONDS = 120
 SHORT_LABEL = 20
@@ -41,8 +45,8 @@ class TelegramChannel:
 
     def parts(self, reply: Reply) -> Sequence[TextPart | Attachment]:
         # Markdown that shows nothing, such as an empty code block, is sent as it was written.
-        texts = [TextPart(rich) for rich in split(render(reply.text)) or split(RichText(reply.text))]
-        return [*texts[:-1], *(replace(last, buttons=reply.buttons) for last in texts[-1:]), *reply.files]
+        texts = split(render(reply.text)) or split(RichText(reply.text))
+        return [*_with_buttons(texts, reply.buttons), *reply.files]
 
     async def send(self, address: Address, part: TextPart | Attachment, replacing: str | None = None) -> str:
         async with self._sending(address) as place:
@@ -56,7 +60,13 @@ class TelegramChannel:
 
     async def delete(self, address: Address, message: str) -> None:
         async with self._sending(address) as place:
-            await self._bot.delete_message(place["chat_id"], int(message))
+            # The person may have deleted it first.
+            with suppress(BadRequest):
+                await self._bot.delete_message(place["chat_id"], int(message))
+
+    async def remove_buttons(self, address: Address, message: str) -> None:
+        async with self._sending(address) as place:
+            await self._bot.edit_message_reply_markup(place["chat_id"], int(message))
 
     async def typing(self, address: Address) -> None:
         async with self._sending(address) as place:
@@ -64,14 +74,13 @@ class TelegramChannel:
 
     async def download(self, media: Media) -> bytes:
         if (media.size or 0) > LARGEST_DOWNLOAD:
-            raise GolemError(
-                f"Telegram lets a bot fetch only {LARGEST_DOWNLOAD >> 20} MB; send a smaller file or a link."
-            )
+            raise GolemError(TOO_BIG)
         try:
             file = await self._bot.get_file(media.reference)
             return bytes(await file.download_as_bytearray(read_timeout=TRANSFER_SECONDS))
         except TelegramError as error:
-            raise GolemError(f"Telegram did not hand it over ({error.message}); send it again.") from None
+            other = f"Telegram did not hand it over ({error.message}); send it again."
+            raise GolemError(TOO_BIG if "too big" in error.message else other) from None
 
     @asynccontextmanager
     async def _sending(self, address: Address) -> AsyncIterator[dict[str, Any]]:
@@ -93,8 +102,8 @@ class TelegramChannel:
             if replacing and ("to edit" in cause or "be edited" in cause):
                 return await self._send_text(place, part, None)
             if "too long" in cause and (units := utf16_length(part.rich.text)) > SHORT_LABEL:
-                for half in split(part.rich, max_units=units // 2 + 1):
-                    sent, replacing = await self._send_text(place, replace(part, rich=half), replacing), None
+                for half in _with_buttons(split(part.rich, max_units=units // 2 + 1), part.buttons):
+                    sent, replacing = await self._send_text(place, half, replacing), None
                 return sent
             if part.rich.spans:
                 return await self._send_text(place, replace(part, rich=_plain(part.rich)), replacing)
@@ -118,11 +127,25 @@ class TelegramChannel:
         except OSError as error:
             raise SendError(f"{file.path} cannot be read ({error.strerror}).") from None
         place = place | {"filename": file.name, "write_timeout": TRANSFER_SECONDS, "read_timeout": TRANSFER_SECONDS}
-        # A picture that Telegram will not take as a photo, such as a very tall one, still goes as a file.
-        if file.name.lower().endswith(PHOTO_ENDINGS) and len(content) <= LARGEST_PHOTO:
+        if file.name.lower().endswith(PHOTO_ENDINGS) and await asyncio.to_thread(_suits_a_photo, content):
+            # What Telegram will not take as a photo still goes as a file.
             with suppress(BadRequest):
                 return str((await self._bot.send_photo(**place, photo=content)).message_id)
         return str((await self._bot.send_document(**place, document=content)).message_id)
+
+
+def _suits_a_photo(content: bytes) -> bool:
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP")) as image:
+            return len(content) <= LARGEST_PHOTO and max(image.size) <= LONGEST_PHOTO_SHAPE * min(image.size)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
+
+
+def _with_buttons(texts: Sequence[RichText], buttons: tuple[Button, ...]) -> list[TextPart]:
+    return [*map(TextPart, texts[:-1]), *(TextPart(last, buttons) for last in texts[-1:])]
 
 
 def _keyboard(buttons: Sequence[Button]) -> InlineKeyboardMarkup | None:

@@ -1,5 +1,8 @@
 """What a Telegram message holds, in the assistant's own terms."""
 
+from mimetypes import guess_extension
+from typing import Literal
+
 from telegram import (
     ExternalReplyInfo,
     Message,
@@ -50,8 +53,9 @@ def media_of(message: Message | ExternalReplyInfo, *, own: bool) -> tuple[Media,
     if note := message.voice or message.video_note:
         return (Media("voice note", note.file_id, "note.ogg" if message.voice else "note.mp4", note.file_size, own),)
     if file := message.document or message.audio or message.video or message.animation:
-        kind = "photo" if file.mime_type in PICTURE_TYPES else "file"
-        return (Media(kind, file.file_id, file.file_name or "file", file.file_size, own),)  # type: ignore[arg-type]
+        kind: Literal["photo", "file"] = "photo" if file.mime_type in PICTURE_TYPES else "file"
+        name = file.file_name or f"file{guess_extension(file.mime_type or '') or ''}"
+        return (Media(kind, file.file_id, name, file.file_size, own),)
     return ()
 
 

@@ -2,24 +2,26 @@
 
 import asyncio
 import logging
+import re
 import warnings
 from collections.abc import Awaitable
 from contextlib import suppress
 from time import monotonic
 from typing import Any
 
-from telegram import Bot, CallbackQuery, Update, User
+from telegram import Bot, Update, User
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 
 from golemcore.adapters.inbound.telegram.api import CHANNEL, new_bot, seconds_to_wait
 from golemcore.adapters.inbound.telegram.channel import TelegramChannel
 from golemcore.adapters.inbound.telegram.groups import MovedGroups
 from golemcore.adapters.inbound.telegram.updates import UpdateReader
-from golemcore.domain.errors import GolemError
+from golemcore.domain.errors import GolemError, SendError
 from golemcore.domain.host import ChannelHost
-from golemcore.domain.model.messages import Ending
+from golemcore.domain.model.messages import Incoming
 from golemcore.domain.ports.clock import Clock
 from golemcore.domain.ports.storage import Marks
+from golemcore.domain.steering import with_its_batch
 from golemcore.security.allowlist import Allowlist
 from golemcore.settings import Telegram
 
@@ -28,6 +30,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS, POLL_GRACE = 25, 10
 STALLED_AFTER = 60
 LONGEST_PAUSE = 30
+MOST_COMMANDS, LONGEST_SUMMARY = 100, 256
 WANTED = ["message", "edited_message", "callback_query"]
 
 
@@ -43,6 +46,7 @@ class TelegramService:
         self._groups = MovedGroups(marks)
         self._reader = UpdateReader(allowlist, self._groups, settings.chime_in)
         self._sending = new_bot(self._token, settings.api_url, connections=32)
+        self._channel = TelegramChannel(self._sending, self._groups)
         self._errands: set[asyncio.Task[None]] = set()
         self._offset: int | None = None
         self._polled_at = monotonic()
@@ -60,7 +64,7 @@ class TelegramService:
         if not self._settings.allowed_users:
             log.warning("TELEGRAM_ALLOWED_USERS is empty, so nobody is admitted; write to the bot to see your id here.")
         await self._groups.load()
-        async with self._host.hosting(TelegramChannel(self._sending, self._groups)):
+        async with self._host.hosting(self._channel):
             await self._poll_for_ever()
 
     async def close(self) -> None:
@@ -91,42 +95,56 @@ class TelegramService:
         if not self._introduced:
             self._introduced = True
             log.info("Listening on Telegram as @%s.", me.username)
-            self._errand(self._sending.set_my_commands(self._host.menu()))
+            # One entry that breaks Telegram's rules would cost the whole menu.
+            menu = [
+                (name, summary[:LONGEST_SUMMARY] or name)
+                for name, summary in self._host.menu()
+                if re.fullmatch("[a-z0-9_]{1,32}", name)
+            ]
+            self._errand(self._sending.set_my_commands(menu[:MOST_COMMANDS]))
 
     async def _poll(self, bot: Bot, me: User) -> None:
         request = {"offset": self._offset, "timeout": POLL_SECONDS, "allowed_updates": WANTED}
         updates = await bot.do_api_request("getUpdates", request, read_timeout=POLL_SECONDS + POLL_GRACE)
         # Telegram may restart its numbering after a quiet week, and an old offset would then skip everything.
         self._offset = None
-        for update in updates:
-            await self._take(update, me)
+        messages = [await self._read(update, me) for update in updates]
+        for index, (update, message) in enumerate(zip(updates, messages, strict=True)):
+            if message and message.is_button:
+                await self._press(message, str(update["callback_query"]["message"]["message_id"]))
+            elif message:
+                await self._host.submit(with_its_batch(message, list(filter(None, messages[index + 1 :]))))
             self._offset = update["update_id"] + 1
         self._polled_at, self._complaint = monotonic(), ""
 
-    async def _take(self, raw: dict[str, Any], me: User) -> None:
+    async def _read(self, raw: dict[str, Any], me: User) -> Incoming | None:
         try:
             update = Update.de_json(raw, None)
-            message = await self._reader.read(update, me)
-        except (TypeError, ValueError, KeyError, AttributeError) as error:
+            if update.callback_query:
+                self._errand(self._sending.answer_callback_query(update.callback_query.id))
+            return await self._reader.read(update, me)
+        except GolemError:
+            raise
+        except Exception as error:
             log.warning("Update %s is passed over, as it cannot be read (%s).", raw["update_id"], type(error).__name__)
-            return
-        if query := update.callback_query:
-            self._errand(self._sending.answer_callback_query(query.id))
-        if message and query:
-            self._errand(self._retire_buttons(query, await self._host.submit_and_watch(message)))
-        elif message:
-            await self._host.submit(message)
+            return None
 
-    async def _retire_buttons(self, query: CallbackQuery, ending: Awaitable[Ending | None]) -> None:
-        """Buttons go once they have been used. A bystander's press leaves them for the right person."""
-        if await ending is Ending.ANSWERED and query.message:
-            await self._sending.edit_message_reply_markup(query.message.chat.id, query.message.message_id)
+    async def _press(self, press: Incoming, pressed: str) -> None:
+        spent, conversation = await self._host.press(press, pressed), press.conversation
+
+        async def retire_buttons() -> None:
+            if await spent:
+                await self._host.through_gate(
+                    conversation, lambda: self._channel.remove_buttons(conversation.address, pressed)
+                )
+
+        self._errand(retire_buttons())
 
     def _errand(self, work: Awaitable[object]) -> None:
         """A courtesy that nothing depends on."""
 
         async def run() -> None:
-            with suppress(TelegramError):
+            with suppress(TelegramError, SendError):
                 await work
 
         self._errands.add(task := asyncio.create_task(run()))
