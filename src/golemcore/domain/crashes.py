@@ -1,10 +1,11 @@
-"""Sets aside a turn that keeps taking the process down with it."""
+"""Sets aside work that keeps taking the process down with it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field
 
-from golemcore.domain.errors import GolemError
+from golemcore.domain.errors import GolemError, StorageError
 from golemcore.domain.model.messages import Accepted
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.storage import Inbox
@@ -12,44 +13,97 @@ from golemcore.domain.ports.storage import Inbox
 MOST_STRIKES = 3
 
 
-class CrashGuard:
-    """A resumed turn holds a strike while our own code works on it, and gives it back while it only waits.
+@dataclass
+class _Suspect:
+    strikes: int | None = None
+    """From earlier processes. They are read once, so that a strike which could not be given back is not counted."""
+    busy: int = 0
+    alone: bool = False
+    changing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    So a strike stays only if the process dies in that work. A turn that was never cut off pays nothing for this.
+
+class Suspects:
+    """Work that was cut off holds a stored strike while our own code is busy with it, and gives it back afterwards.
+
+    So a strike stays only if the process dies in that code. Work that was never cut off pays nothing for this.
     """
 
+    def __init__(self, strike: Callable[[int, int], Awaitable[int]]) -> None:
+        self._strike = strike
+        self._suspects: dict[int, _Suspect] = {}
+        self._one_at_a_time = asyncio.Lock()
+
+    def add(self, work: int) -> None:
+        self._suspects.setdefault(work, _Suspect())
+
+    async def is_guilty(self, work: int) -> bool:
+        return work in self._suspects and await self._earlier_strikes(work) >= MOST_STRIKES
+
+    def working(self, work: int) -> AbstractAsyncContextManager[None]:
+        return self._busier(work, +1)
+
+    def waiting(self, work: int) -> AbstractAsyncContextManager[None]:
+        return self._busier(work, -1)
+
+    @asynccontextmanager
+    async def _busier(self, work: int, change: int) -> AsyncIterator[None]:
+        if work not in self._suspects:
+            yield
+            return
+        try:
+            await self._shift(work, change)
+            yield
+        finally:
+            await self._shift(work, -change)
+
+    async def _shift(self, work: int, change: int) -> None:
+        suspect = self._suspects[work]
+        suspect.busy += change
+        async with suspect.changing:
+            busy, earlier = suspect.busy > 0, await self._earlier_strikes(work)
+            # Those with a strike take turns, so that the guilty one cannot take the others with it again.
+            if busy and earlier and not suspect.alone:
+                suspect.alone = await self._one_at_a_time.acquire()
+            try:
+                # A write that was cancelled may still have been committed, so the stored count is looked up.
+                if difference := earlier + busy - await self._strike(work, 0):
+                    await self._strike(work, difference)
+            finally:
+                if suspect.alone and not busy:
+                    suspect.alone = False
+                    self._one_at_a_time.release()
+
+    async def _earlier_strikes(self, work: int) -> int:
+        suspect = self._suspects[work]
+        if suspect.strikes is None:
+            suspect.strikes = await self._strike(work, 0)
+        return suspect.strikes
+
+
+class CrashGuard:
+    """Watches the turns that were cut off."""
+
     def __init__(self, inbox: Inbox) -> None:
-        self._inbox = inbox
-        self._resumed: set[int] = set()
-        self._suspects = asyncio.Lock()
+        self._turns = Suspects(inbox.strike)
 
     def suspect(self, cut_off: Iterable[Accepted]) -> None:
-        self._resumed.update(accepted.id for accepted in cut_off)
+        for accepted in cut_off:
+            self._turns.add(accepted.id)
 
     @asynccontextmanager
     async def watching(self, turn: Turn) -> AsyncIterator[None]:
-        if turn.id not in self._resumed:
-            yield
-            return
-        if (strikes := await self._inbox.strike(turn.id, 0)) >= MOST_STRIKES:
+        if await self._turns.is_guilty(turn.id):
             raise GolemError(
                 "I set your message aside, because I crashed each time that I worked on it; try it in another form."
             )
-        # Turns with a strike run one at a time, so that the guilty one cannot take the others with it again.
-        async with self._suspects if strikes else nullcontext(), self._striking(turn, +1):
-            yield
-        self._resumed.discard(turn.id)
-
-    @asynccontextmanager
-    async def waiting(self, turn: Turn) -> AsyncIterator[None]:
-        """For the model, or for the person."""
-        async with self._striking(turn, -1) if turn.id in self._resumed else nullcontext():
-            yield
-
-    @asynccontextmanager
-    async def _striking(self, turn: Turn, change: int) -> AsyncIterator[None]:
-        await self._inbox.strike(turn.id, change)
         try:
-            yield
-        finally:
-            await self._inbox.strike(turn.id, -change)
+            async with self._turns.working(turn.id):
+                yield
+        except StorageError:
+            # Its next try then begins with a write, and pays for no answer that could not be stored.
+            self._turns.add(turn.id)
+            raise
+
+    def waiting(self, turn: Turn) -> AbstractAsyncContextManager[None]:
+        """For the model, or for the person."""
+        return self._turns.waiting(turn.id)

@@ -103,8 +103,8 @@ class Questions:
         deadline = min(now + wait, question.expires_at)
         self._waiting[name] = asyncio.Event()
         try:
-            self._events.publish(turn, Asked(question))
             async with self._guard.waiting(turn):
+                self._events.publish(turn, Asked(question))
                 return await self._decision(turn, question, deadline, private=private)
         finally:
             del self._waiting[name]
@@ -125,13 +125,25 @@ class Questions:
     async def pending(self) -> list[Question]:
         return [question for question in await self._store.pending() if question.expires_at > self._clock.now()]
 
-    async def answer(self, name: str, answer: str, by: str, note: str = "", *, as_person: str | None = None) -> str:
-        """Answer with a choice or its number, and return the choice. Without `as_person`, the owner is overruling."""
+    async def answer(
+        self,
+        name: str,
+        answer: str,
+        by: str,
+        note: str = "",
+        *,
+        as_person: str | None = None,
+        closes: int | None = None,
+    ) -> str:
+        """Answer with a choice or its number, and return the choice. Without `as_person`, the owner is overruling.
+
+        `closes` is the message that answers. It goes in the same commit, so that a restart cannot use it again.
+        """
         question = next((question for question in await self.pending() if question.id == name), None)
         if question and as_person not in (None, question.asked_of):
             raise RefusalError("That question is for the person who asked for the work.")
         chosen = _choice(question, answer) if question else None
-        if chosen is None or not await self._store.decide(name, Decision(chosen, by, note)):
+        if chosen is None or not await self._store.decide(name, Decision(chosen, by, note), closes):
             raise RefusalError("That question is no longer open.")
         if waiter := self._waiting.get(name):
             waiter.set()

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from golemcore.domain.model.entries import Entry, Recorded, SkillChosen, Summary
+from golemcore.domain.errors import StorageError
+from golemcore.domain.model.entries import Answer, Entry, Recorded, SkillChosen, Summary, ToolResult
 from golemcore.domain.model.messages import Accepted, Reply
 from golemcore.domain.model.tiers import Tier
 from golemcore.domain.model.transcript import Transcript
@@ -14,10 +15,14 @@ class Recorder:
     def __init__(self, journal: Journal, preferences: PreferenceStore) -> None:
         self._journal = journal
         self._preferences = preferences
+        self._unwritten: dict[int, Sequence[Entry]] = {}
 
     async def open(self, request: Accepted) -> Turn:
         """A new turn, or one that a restart cut off, as far as it had come."""
         conversation = request.message.conversation
+        if unwritten := self._unwritten.get(request.id):
+            await self._journal.append(conversation, request.id, unwritten)
+            del self._unwritten[request.id]
         records = await self._journal.in_view(conversation)
         turn = Turn(
             request,
@@ -30,7 +35,12 @@ class Recorder:
         return turn
 
     async def record(self, turn: Turn, *entries: Entry, closes: int | None = None, reply: Reply | None = None) -> None:
-        records = await self._journal.append(turn.conversation, turn.id, entries, closes=closes, reply=reply)
+        try:
+            records = await self._journal.append(turn.conversation, turn.id, entries, closes=closes, reply=reply)
+        except StorageError:
+            # What was paid for, or has had its effect, is kept for the turn's next try.
+            self._unwritten[turn.id] = [entry for entry in entries if isinstance(entry, Answer | ToolResult)]
+            raise
         turn.records += records
         turn.transcript.extend(records)
         _follow_tier(turn)

@@ -1,10 +1,11 @@
 """One connection on one thread, so that the event loop never waits for the disk."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import DatabaseError, OperationalError
@@ -23,10 +24,14 @@ class Database:
         self._workspace = workspace
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
         self._connection: Connection | None = None
+        self._queue: deque[tuple[Callable[[Connection], Any], Future[Any]]] = deque()
 
-    async def run(self, work: Callable[[Connection], T]) -> T:
-        """Do the work in one transaction."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, self._transact, work)
+    async def run(self, work: Callable[[Connection], T], *, urgent: bool = False) -> T:
+        """Do the work in one transaction. Urgent work, which a crash should not catch waiting, passes the queue."""
+        result: Future[T] = Future()
+        (self._queue.appendleft if urgent else self._queue.append)((work, result))
+        self._thread.submit(self._work_off_one)
+        return await asyncio.wrap_future(result)
 
     async def scrub(self) -> None:
         """Empty the write-ahead log, which holds earlier versions of every page."""
@@ -38,6 +43,14 @@ class Database:
         if connection := self._connection:
             await asyncio.get_running_loop().run_in_executor(self._thread, connection.invalidate)
         self._thread.shutdown()
+
+    def _work_off_one(self) -> None:
+        work, result = self._queue.popleft()
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(self._transact(work))
+            except Exception as error:
+                result.set_exception(error)
 
     def _transact(self, work: Callable[[Connection], T]) -> T:
         try:

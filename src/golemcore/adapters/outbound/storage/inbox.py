@@ -66,8 +66,12 @@ class SqlInbox:
         return [Accepted(number, load(Incoming, message)) for number, message in sorted(rows)]
 
     async def strike(self, message: int, change: int) -> int:
-        statement = update(inbox).where(inbox.c.id == message).values(strikes=inbox.c.strikes + change)
-        return await self._database.run(lambda db: int(db.scalar(statement.returning(inbox.c.strikes)) or 0))
+        def count(db: Connection) -> int:
+            if change:
+                db.execute(update(inbox).where(inbox.c.id == message).values(strikes=inbox.c.strikes + change))
+            return int(db.scalar(select(inbox.c.strikes).where(inbox.c.id == message)) or 0)
+
+        return await self._database.run(count)
 
 
 def _expired(before: float) -> ColumnElement[bool]:
