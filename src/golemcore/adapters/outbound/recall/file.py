@@ -9,16 +9,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from golemcore.adapters.outbound.recall.grammar import is_question, is_shrug
 from golemcore.adapters.outbound.recall.words import code, parts, terms
 from golemcore.domain.errors import GolemError
 from golemcore.domain.model.memory import Passage
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when the layout or the terms change: a file of another format is rebuilt."""
 LOCK_WAIT = 5
 PAGE = 2000
-HEAD = struct.Struct("<qqIIIII??")
-"""Entry, time, conversation, speaker, start, end, number of terms, whether outside, whether a question."""
+HEAD = struct.Struct("<qqIIIII???")
+"""Entry, time, conversation, speaker, start, end, number of terms, and whether it is outside, asks, or shrugs."""
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 _SCHEMA = (
@@ -101,9 +102,13 @@ class IndexFile:
             db.executemany("INSERT INTO vectors VALUES (?, ?, ?)", rows)
             db.execute("UPDATE state SET embedded = ?", (max(vectors),))
 
-    def drop_vectors(self) -> None:
-        with self._open(writing=True) as db:
-            _start_vectors(db, "", 0)
+    def drop_resized_vectors(self, encoder: str, dimension: int) -> bool:
+        """An encoder may change its size and keep its name. Returns whether it has."""
+        state = self.state()
+        if resized := bool(state and state.encoder == encoder and state.dimension != dimension):
+            with self._open(writing=True) as db:
+                _start_vectors(db, encoder, dimension)
+        return resized
 
     @contextmanager
     def reading(self) -> Iterator["Snapshot | None"]:
@@ -112,6 +117,11 @@ class IndexFile:
             return
         with self._open() as db:
             yield Snapshot(db, state) if (state := _state(db)) else None
+
+    def last_part(self) -> Part | None:
+        with self._open() as db:
+            row = db.execute("SELECT id, entry, start, stop FROM parts ORDER BY id DESC LIMIT 1").fetchone()
+            return Part(*row) if row else None
 
     def forget(self, entries: Collection[int]) -> None:
         if not self.state():
@@ -207,5 +217,5 @@ def _record(passage: Passage, start: int, stop: int) -> bytes:
     codes = list(map(code, terms(text)))
     speaker = code(next(iter(terms(passage.speaker)), passage.speaker))
     place = (passage.entry, int(passage.at.timestamp()), code(passage.conversation), speaker, start, stop)
-    asks = text.rstrip().endswith(("?", "？", "؟"))
-    return HEAD.pack(*place, len(codes), passage.outside, asks) + struct.pack(f"<{len(codes)}I", *codes)
+    flags = (passage.outside, is_question(text), is_shrug(passage.text))
+    return HEAD.pack(*place, len(codes), *flags) + struct.pack(f"<{len(codes)}I", *codes)

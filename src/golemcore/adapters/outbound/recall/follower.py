@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from itertools import accumulate
 
+from golemcore.adapters.outbound.recall.file import DamageError, Part, State
 from golemcore.adapters.outbound.recall.meaning import Meaning
 from golemcore.adapters.outbound.recall.shelf import Shelf
 from golemcore.domain.ports.embedding import Vectors
-from golemcore.domain.ports.memory import History
+from golemcore.domain.ports.memory import History, Progress
 
 MESSAGES_A_STEP, CHARACTERS_A_STEP, VECTORS_A_STEP = 250, 100_000, 16
 
@@ -20,6 +21,13 @@ class Follower:
         self._shelf = shelf
         self._history = history
         self._meaning = meaning
+
+    async def check(self, owner: str) -> None:
+        """A journal that was restored or replaced would have its new entries passed over."""
+        file = self._shelf.file(owner)
+        last = await self._shelf.run(lambda: file.last_part() if file.state() else None)
+        if last and not any(len(p.text) >= last.stop for p in await self._history.passages(owner, [last.entry])):
+            raise DamageError("it does not match the journal")
 
     async def add_words(self, owner: str) -> int:
         """Returns how many messages were read."""
@@ -35,30 +43,46 @@ class Follower:
             await self._shelf.run(file.add, state, page)
         return len(page)
 
-    async def add_vectors(self, owner: str) -> bool:
-        """Returns whether it got anywhere."""
-        return await self._embed_next(owner, self._meaning.of, lambda waiting: True)
+    async def add_vectors(self, owner: str) -> int:
+        """Returns how many parts were embedded."""
+        waiting = await self._waiting(owner)
+        return await self._embed(owner, *waiting, self._meaning.of) if waiting else 0
 
-    async def add_last_vectors(self, owner: str, in_view: Collection[int]) -> None:
-        """For a search that waits: only if one step completes the index, and the search could use the result."""
-        await self._embed_next(
-            owner,
-            self._meaning.promptly,
-            lambda waiting: len(waiting) < VECTORS_A_STEP and any(entry not in in_view for entry in waiting),
-        )
+    async def take_in_latest(self, owner: str, in_view: Collection[int]) -> bool:
+        """One step of each kind, for a search that waits. Returns whether there may be more to do."""
+        read = await self.add_words(owner)
+        waiting = await self._waiting(owner)
+        if not waiting:
+            return bool(read)
+        state, parts = waiting
+        if len(parts) < VECTORS_A_STEP and any(part.entry not in in_view for part in parts):
+            await self._embed(owner, state, parts, self._meaning.promptly)
+        return True
 
-    async def _embed_next(self, owner: str, embed: Embed, is_worth_it: Callable[[list[int]], bool]) -> bool:
+    async def finish(self, owner: str, progress: Progress) -> None:
+        """Reports the messages read, and then the parts embedded."""
+        file, done = self._shelf.file(owner), 0
+        state = await self._shelf.run(file.state)
+        total = await self._history.count(owner, state.cursor if state else 0)
+        while read := await self.add_words(owner):
+            done += read
+            progress(done, max(done, total))
+        while await self.add_vectors(owner) and (state := await self._shelf.run(file.state)):
+            progress(state.embedded, state.last)
+
+    async def _waiting(self, owner: str) -> tuple[State, list[Part]] | None:
+        """The next parts that have no vector of this encoder."""
         file = self._shelf.file(owner)
         if not (state := await self._shelf.run(file.state)):
-            return False
+            return None
         done = state.embedded if state.encoder == self._meaning.name else 0
-        waiting = await self._shelf.run(file.parts_after, done, VECTORS_A_STEP) if done < state.last else []
-        entries = [part.entry for part in waiting]
-        if not entries or not is_worth_it(entries):
-            return False
-        texts = {passage.entry: passage.text for passage in await self._history.passages(owner, entries)}
-        vectors = await embed([texts.get(part.entry, "")[part.start : part.stop] for part in waiting])
+        parts = await self._shelf.run(file.parts_after, done, VECTORS_A_STEP) if done < state.last else []
+        return (state, parts) if parts else None
+
+    async def _embed(self, owner: str, state: State, parts: Sequence[Part], embed: Embed) -> int:
+        texts = {p.entry: p.text for p in await self._history.passages(owner, {part.entry for part in parts})}
+        vectors = await embed([texts.get(part.entry, "")[part.start : part.stop] for part in parts])
         if vectors is None:
-            return False
-        await self._shelf.add_vectors(owner, state, self._meaning.name, [part.id for part in waiting], vectors)
-        return True
+            return 0
+        await self._shelf.add_vectors(owner, state, self._meaning.name, [part.id for part in parts], vectors)
+        return len(parts)

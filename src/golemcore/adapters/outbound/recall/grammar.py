@@ -3,6 +3,7 @@
 import re
 
 LONGEST_STEM = 6
+LONGEST_SHRUG = 160
 
 # All in folded form. A word of another language is left out where it means something in English.
 _EMPTY = """
@@ -21,11 +22,13 @@ zu im auf von mit fur hallo danke bitte ja nein
 el la los las un una unos y de del en que cual como donde cuando quien mi mis tu su por para se lo al hola gracias si
 le les une et est je il elle nous vous mon ma mes ce qui quel quelle ou au aux dans pas bonjour salut merci oui
 o os um uma e da na em meu minha qual ola obrigado obrigada di che mio mia ciao grazie
-你好 您好 谢谢 謝謝 再见 好的 哪里 多少 请问 안녕 녕하 하세 세요 감사 사합 합니 니다
 """
 EMPTY_WORDS = frozenset(_EMPTY.split())
+EMPTY_PHRASES = re.compile(
+    "再见|哪里|多少|请问|こんにちは|ありがとう|ください|します|ました|안녕하세요|감사합니다|입니다"
+)
 EMPTY_CHARACTERS = frozenset(
-    "的了是在我你您他她它们吗呢吧啊和也都就这那哪什么怎谁有个好谢私何はがのをにでともかすまだねよ"
+    "的了是在我你您他她它们吗呢吧啊和也都就这那哪什么怎谁有个好谢謝私何はがのをにでともかすまだねよ"
 )
 
 _ENGLISH = re.compile(r"(?<=..)ies$|(?<=..[^su])s$")
@@ -35,6 +38,26 @@ _RUSSIAN = re.compile(
     r"(?<=...)(?:[аяие]?(?:ть|л[аои]?)|[иеая]?ми|[ое](?:го|му|в)|[аяыи]х|[еи](?:шь|те?)|[уюая]т|[аяоеыи]м|ыми"
     r"|[аеиоуыьюя]{1,2})(?:ся|сь)?$"
 )
+
+_QUESTION = re.compile(
+    r"[?？؟吗呢]\s*$|^(?:(?:what|when|where|which|who|why|how|(?:do|did|am|can) (?:i|you)|remind me|tell me"
+    r"|где|когда|как(?:ой|ая|ое|ие)?|кто|что|сколько)\b|.*(?:什么|多少|哪))[^.!。！]*$",
+    re.IGNORECASE,
+)
+_SHRUG = re.compile(
+    r"\bi (?:do not|don['’]t|can['’]t|cannot) (?:know|remember|recall|find|see|have (?:that|this|any|your|access))"
+    r"|\bno (?:idea|record|information)\b|не (?:знаю|помню)|不知道|不记得|[わ分]かりません",
+    re.IGNORECASE,
+)
+
+
+def is_question(text: str) -> bool:
+    return bool(_QUESTION.search(text))
+
+
+def is_shrug(text: str) -> bool:
+    """Whether a reply says that it has no answer, and little else."""
+    return len(text) < LONGEST_SHRUG and bool(_SHRUG.search(text)) and not any(map(str.isdigit, text))
 
 
 def stem(word: str) -> str:

@@ -15,11 +15,33 @@ PATIENCE = 2
 REST = timedelta(seconds=30)
 
 
+# What has no bearing on anyone's past. An encoder finds all texts alike in a language that it does not know.
+IDLE_TALK = (
+    "Hello, how are you today?",
+    "Good morning!",
+    "Thanks, that was helpful.",
+    "Great, sounds good.",
+    "Good night, see you later.",
+    "What can you do?",
+    "Добрый день, как у тебя сегодня дела?",
+    "Почему это так работает, и сколько нужно времени?",
+    "你好，今天过得怎么样？",
+    "これはどういう意味ですか。",
+    "오늘 하루 어떻게 지냈어요?",
+    "Guten Tag, wie geht es dir und was ist das?",
+    "Buenos días, ¿cómo estás y qué es esto?",
+    "Bonjour, comment ça va et qu'est-ce que c'est ?",
+    "مرحبا، كيف حالك اليوم؟",
+    "नमस्ते, आज आप कैसे हैं?",
+)
+
+
 class Meaning:
     def __init__(self, encoder: Encoder, clock: Clock) -> None:
         self._encoder = encoder
         self._clock = clock
         self._failed_at: datetime | None = None
+        self._idle_talk: Vectors | None = None
 
     @property
     def name(self) -> str:
@@ -42,3 +64,8 @@ class Meaning:
         if self._failed_at and self._clock.now() - self._failed_at < REST:
             return None
         return await self.of(texts, PATIENCE)
+
+    async def of_idle_talk(self, dimension: int) -> "Vectors | None":
+        if self._idle_talk is None or self._idle_talk.shape[1] != dimension:
+            self._idle_talk = await self.promptly(IDLE_TALK)
+        return self._idle_talk

@@ -1,9 +1,11 @@
 """One owner's index in memory, as columns: about 170 bytes for a short message."""
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import NDArray
 
-from golemcore.adapters.outbound.recall.file import HEAD, DamageError, Snapshot, State
+from golemcore.adapters.outbound.recall.file import HEAD, DamageError, Part, Snapshot, State
 from golemcore.domain.ports.embedding import Vectors
 
 Scores = NDArray[np.float32]
@@ -14,7 +16,7 @@ PAUSE = 3 * 3600
 _HEAD = np.dtype(
     [(name, "<i8") for name in ("entry", "at")]
     + [(name, "<u4") for name in ("conversation", "speaker", "start", "stop", "terms")]
-    + [("outside", "?"), ("asks", "?")]
+    + [(name, "?") for name in ("outside", "asks", "shrugs")]
 )
 
 
@@ -64,6 +66,22 @@ class Table:
         rows = np.searchsorted(self._ends, np.flatnonzero(self._terms == term), "right")
         return np.unique(rows, return_counts=True)
 
+    def open_rows(self, in_view: Collection[int]) -> NDArray[np.bool_]:
+        """Those that a turn may be told unasked."""
+        entries = self.heads["entry"]
+        closed: NDArray[np.bool_] = self.heads["outside"] | np.isin(entries, np.fromiter(in_view, np.int64))
+        return ~closed
+
+    def part(self, row: int) -> Part:
+        head = self.heads[row]
+        return Part(int(self.ids[row]), int(head["entry"]), int(head["start"]), int(head["stop"]))
+
+    def neighbour(self, rows: Rows, step: int) -> Rows:
+        """The row that many steps on in the same episode, or else the row itself."""
+        place = self._place[rows]
+        there = (place + step).clip(0, len(self) - 1)
+        return np.where(self.episode[there] == self.episode[place], self.order[there], rows)
+
     def terms_of(self, row: int) -> list[int]:
         end = int(self._ends[row])
         return [int(term) for term in self._terms[end - int(self.heads["terms"][row]) : end]]
@@ -79,6 +97,8 @@ class Table:
         """`order` lists the rows conversation by conversation, and `episode` numbers its unbroken stretches."""
         self._ends = np.cumsum(self.heads["terms"], dtype=np.int64)
         self.order = np.argsort(self.heads["conversation"], kind="stable")
+        self._place = np.empty(len(self), np.int32)
+        self._place[self.order] = np.arange(len(self))
         conversation, at = self.heads["conversation"][self.order], self.heads["at"][self.order]
         self.episode = np.zeros(len(self), np.int32)
         self.episode[1:] = np.cumsum((conversation[1:] != conversation[:-1]) | (np.abs(np.diff(at)) > PAUSE))

@@ -5,9 +5,9 @@ import unicodedata
 import zlib
 from functools import lru_cache
 
-from golemcore.adapters.outbound.recall.grammar import EMPTY_CHARACTERS, EMPTY_WORDS, stem
+from golemcore.adapters.outbound.recall.grammar import EMPTY_CHARACTERS, EMPTY_PHRASES, EMPTY_WORDS, stem
 
-LONGEST_PART = 600
+LONGEST_PART = 450
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 # Thai, Lao, Burmese, Khmer and kana have no spaces, and Korean joins its particles to the word.
@@ -31,7 +31,7 @@ def fold(text: str) -> str:
 def terms(text: str) -> list[str]:
     """Stems of the words that carry meaning. Where words are not set apart: pairs of characters, and ideographs."""
     found = []
-    for unspaced, word in _RUNS.findall(_CLITICS.sub(" ", fold(text))):
+    for unspaced, word in _RUNS.findall(EMPTY_PHRASES.sub(" ", _CLITICS.sub(" ", fold(text)))):
         if unspaced:
             found += _pieces_of(unspaced)
         elif term := _term(word):
@@ -63,5 +63,11 @@ def _term(word: str) -> str:
 
 def _pieces_of(run: str) -> list[str]:
     pairs = [run[at : at + 2] for at in range(len(run) - 1)]
-    singles = _IDEOGRAPH.findall(run) or ([] if pairs else [run])
-    return [piece for piece in (*pairs, *singles) if piece not in EMPTY_WORDS and not set(piece) <= EMPTY_CHARACTERS]
+    singles = _IDEOGRAPH.findall(run) if pairs else [run]
+    return [piece for piece in (*pairs, *singles) if not _is_glue(piece)]
+
+
+def _is_glue(piece: str) -> bool:
+    """A particle beside an ideograph makes no word, but beside kana it may be a syllable of one."""
+    empty = [character in EMPTY_CHARACTERS for character in piece]
+    return all(empty) or (any(empty) and bool(_IDEOGRAPH.search(piece)))
