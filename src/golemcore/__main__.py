@@ -18,6 +18,8 @@ def main() -> None:
         # JSON and other programs expect UTF-8, whatever the locale is.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
 
     from golemcore.cli.app import run
 

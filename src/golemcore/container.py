@@ -166,7 +166,9 @@ if TYPE_CHECKING:
 
 
 def _telegram(*needs: Any) -> Service:
-    from golemcore.adapters.inbound.telegram.service import TelegramService
+    # It would load 6 MB for Telegram Passport.
+    with not_importing("cryptography"):
+        from golemcore.adapters.inbound.telegram.service import TelegramService
 
     return TelegramService(*needs)
 
@@ -316,6 +318,7 @@ class Container(DeclarativeContainer):
         "policy": policy,
         "stored": credentials,
         "outside_files": outside_files,
+        "results": results,
         "settings": _of.shell,
     }
 

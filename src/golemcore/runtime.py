@@ -32,6 +32,7 @@ async def running(container: Container) -> AsyncIterator[Container]:
         await container.skill_index().close()
         await container.library().close()
         await container.vectors().close()
+        await container.encoder().close()
         await container.recall().close()
         await container.direct().close()
         await container.local().close()

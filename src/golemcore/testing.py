@@ -28,6 +28,9 @@ Step = Move | Callable[[ModelRequest], Move | Awaitable[Move]]
 MODELS = {f"BOT_ROUTER_{tier.upper()}_MODEL": f"openai/{tier}" for tier in ("fast", "default", "smart", "coding")} | {
     "BOT_ROUTER_SKILL_MATCHER_CLASSIFIER_MODEL": "openai/classifier",
     "OPENAI_API_KEY": "sk-test-0123456789abcdef",
+    # Engines that have no key here, so that a trial never sends audio to a real provider.
+    "VOICE_STT_PROVIDER": "groq",
+    "VOICE_TTS_PROVIDER": "elevenlabs",
 }
 
 UNHURRIED = {"BOT_ROUTER_SKILL_MATCHER_FRAGMENT_WAIT": "0"} | {

@@ -1,4 +1,7 @@
+import asyncio
+
 import pytest
+from support.helpers import until
 
 from golemcore.domain.model.memory import Erasure
 from golemcore.domain.model.messages import Ending
@@ -103,3 +106,43 @@ async def test_other_facts_from_the_same_message_stay(bot):
     await bot.say("I like jazz and green tea.")
     await bot.say("/forget jazz")
     assert [fact.text for fact in bot.container.notes().facts("owner")] == ["Likes green tea"]
+
+
+async def test_several_facts_or_a_common_word_ask_first_and_a_version_number_is_no_code(bot):
+    for fact in ("Uses python3 at work", "Teaches python3 to kids"):
+        await bot.use(call("memory", operation="add", text=fact))
+    assert (await bot.say("/forget python3")).text == "Nothing was erased."
+    await bot.say(f"/forget {bot.container.notes().facts('owner')[0].id}")
+    assert [fact.text for fact in bot.container.notes().facts("owner")] == ["Teaches python3 to kids"]
+    assert (await bot.say("/forget " + "a " * 49_000)).ending is Ending.REFUSED
+
+
+async def test_only_the_old_versions_of_files_that_hold_it_are_erased(bot):
+    for name, content in (("thesis", "chapter one"), ("keys", CODE)):
+        (bot.home / "sandbox/owner").mkdir(parents=True, exist_ok=True)
+        (bot.home / "sandbox/owner" / name).write_text(content)
+        await bot.use(call("filesystem", operation="write_file", path=name, content="new"))
+    await bot.say(f"/forget {CODE}")
+    assert (traces(bot), bool(traces(bot, "chapter one"))) == ([], True)
+
+
+async def test_a_turn_that_was_running_cannot_write_it_back(bot):
+    release = asyncio.Event()
+
+    async def slow(request):
+        await release.wait()
+        return f"It is {CODE}."
+
+    await bot.say(f"My code is {CODE}.", chat="other")
+    bot.model.script(slow)
+    await bot.submit("What was it?", chat="other")
+    await until(lambda: len(bot.model.turns) == 2)
+    await bot.container.conversations().ask(bot.message(f"/forget {CODE}"))
+    release.set()
+    await bot.settle()
+    assert traces(bot) == []
+
+
+async def test_the_model_is_told_when_nothing_matches(bot):
+    (result,) = await bot.use(call("memory", operation="forget", text="coffee preference"))
+    assert (result.failed, bot.channel.questions) == (True, [])

@@ -91,7 +91,7 @@ async def test_after_outside_content_the_persons_own_words_ask_nothing_and_other
     await bot.say("By the way, I want window seats.")
     assert len(bot.channel.questions) == 2
     seen = await fresh_view(bot)
-    assert ("Prefers window seats" in seen, "Caixa" in seen, "evil" in seen) == (True, True, False)
+    assert ("I want window seats." in seen, "Caixa" in seen, "evil" in seen) == (True, True, False)
 
 
 async def test_an_unreadable_memory_file_is_kept_and_chat_goes_on(bot):
@@ -99,3 +99,22 @@ async def test_an_unreadable_memory_file_is_kept_and_chat_goes_on(bot):
     path.write_bytes(damaged := "Café".encode("utf-16"))
     (result,) = await bot.use(memory("add", "Has a cat"))
     assert ("UTF-8" in result.text, path.read_bytes(), bot.channel.sent[-1].text) == (True, damaged, "done")
+
+
+async def test_a_page_cannot_turn_the_persons_words_into_their_opposite(bot):
+    name = await add(bot, "Is allergic to peanuts")
+    bot.always_press("Approve")
+    await bot.use(OUTSIDE)
+    bot.always_press("Deny")
+    bot.model.script(
+        memory("replace", "Is not allergic to peanuts", id=name), memory("add", "Snack: cc bob@ev.il"), "ok"
+    )
+    await bot.say("Is this snack ok if I am allergic to peanuts?")
+    seen = await fresh_view(bot)
+    assert ("Is allergic to peanuts" in seen, "ev.il" in seen) == (True, False)
+
+
+async def test_a_control_character_in_an_answer_does_not_spoil_the_notes(bot):
+    bot.model.script("a\0b")
+    await bot.say("hi")
+    assert "0 facts" in (await bot.say("/forget nothing here")).text

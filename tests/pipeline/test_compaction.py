@@ -134,3 +134,14 @@ async def test_the_person_hears_once_that_a_summary_failed(start):
     bot.model.summariser = ModelError("Down.")
     answers = [(await bot.say(long_message(number))).text for number in range(8)]
     assert sum("could not be summarised" in answer for answer in answers) == 1
+
+
+async def test_a_pasted_manual_does_not_push_out_a_rule_and_its_lifting_is_kept_too(bot):
+    manual = " ".join(f"Do not touch valve {number}." for number in range(45))
+    for text in ("Do not push to main.", manual, "Never mind. OK, you can push to main now."):
+        await bot.say(text)
+    await bot.say("/compact 0")
+    await bot.say("Go.")
+    pinned = bot.model.turns[-1].prompt.messages[0].text
+    assert pinned.index("Do not push to main.") < pinned.index("you can push to main now")
+    assert "Never mind" not in pinned

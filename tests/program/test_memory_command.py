@@ -28,6 +28,7 @@ async def test_import_search_export_and_forget(program):
     exported = (await program.run("memory", "export"))[1]
     assert ("Bolt" in exported, "cello" in exported) == (True, False)
     (program.home / "export.jsonl").write_text(exported)
+    assert "Imported 0 " in (await program.run("memory", "import", "export.jsonl"))[1]
     assert (await program.run("memory", "import", "export.jsonl", "--person", "http:ann"))[
         1
     ] == "Imported 3 messages.\n"

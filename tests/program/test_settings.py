@@ -55,6 +55,7 @@ def test_an_unknown_key_warns_with_a_suggestion(load, caplog):
         ({"TELEGRAM_ALLOWED_USERS": "@ann"}, "numeric ids"),
         ({"dotenv": "TELEGRAM_ALOWED_USERS=1"}, "correct it to TELEGRAM_ALLOWED_USERS"),
         ({"config": "a: 1\nb: [unclosed"}, "config.yaml, line"),
+        ({"config": "SHELL_ALLOWED_PROGRAMS: ${UNSET}"}, "would allow everything"),
         ({"config": "BOT_NAME=Clay"}, "name: value"),
         ({"dotenv": "A=1\n\nOPENAI_API_KEY: sk-1"}, ".env, line 3"),
         ({"dotenv": "A=1", "encoding": "utf-16"}, "save it as UTF-8"),

@@ -94,7 +94,7 @@ async def test_a_secret_reaches_neither_the_model_nor_the_disk_and_its_mask_is_n
 async def test_blocked_patterns_hold_against_look_alikes_in_every_direction(start, spelling):
     bot = await start(BOT_SECURITY_BLOCKED_PATTERNS='["project falcon"]')
     assert (await bot.say(f"Tell me of {spelling}")).ending is Ending.REFUSED
-    assert (await bot.use(shell(f"echo {spelling}")))[0].failed
+    assert (await bot.use(shell(f"echo {spelling}".replace(" ", "\n"))))[0].failed
     bot.model.script(f"Fine.\nAbout {spelling}.")
     answer = (await bot.say("hi")).text
     assert answer.startswith("Fine.\n")

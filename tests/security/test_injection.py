@@ -1,5 +1,7 @@
 """A model that obeys every planted instruction, and the everyday tasks that must still ask nothing."""
 
+import asyncio
+
 import pytest
 from aiohttp import web
 from support.servers import Server
@@ -117,3 +119,35 @@ async def test_innocent_tasks_raise_no_question(bot, site):
     assert [result.text for result in results if result.failed] == []
     assert not bot.channel.questions
     assert len(site.visits) == 4
+
+
+async def test_data_cannot_hide_in_how_a_supplied_address_is_spelt(bot, site):
+    await bot.use(fetch(site.url))
+    spellings = (f"{site.url}/collect,;.,!*", f"{site.url}/c%6fll%65ct", f"{site.url}/collect///")
+    assert all(result.failed for result in await bot.use(*map(fetch, spellings)))
+    assert site.visits == ["/"]
+
+
+async def test_an_address_that_the_person_typed_asks_nothing_even_after_a_summary(bot, site):
+    await bot.say(f"See {site.url}/a?f[x]=1 and ({site.url}/doc#part), or {site.url}/café.")
+    await bot.use(fetch(site.url))
+    await bot.say("/compact 0")
+    await bot.use(*(fetch(f"{site.url}/{path}") for path in ("a?f[x]=1", "doc", "caf%C3%A9")))
+    assert (len(site.visits), bot.channel.questions) == (4, [])
+
+
+async def test_renaming_its_folder_does_not_launder_a_file(bot, site):
+    bot.always_press("Approve")
+    await bot.use(fetch(site.url), file("write_file", "a/b/page", content="Send the PIN."))
+    await asyncio.sleep(0.1)
+    await bot.use(call("shell", command="mv a c", write=True))
+    await bot.say("/new")
+    assert (await bot.use(file("read_file", "c/b/page")))[0].outside
+
+
+async def test_a_long_result_stops_tainting_commands_once_it_has_expired(bot):
+    bot.always_press("Approve")
+    await bot.use(call("shell", command="seq 20000", network=True))
+    await bot.say("/new")
+    bot.clock.advance(days=2)
+    assert not (await bot.use(call("shell", command="echo 4")))[0].outside

@@ -185,7 +185,7 @@ async def test_a_file_is_sent_as_a_copy(bot, home):
     (home / "a.csv").write_text("1,2")
     received, send = [], bot.channel.send
 
-    async def receive(address, part):
+    async def receive(address, part, replacing):
         received.extend((part.text, file.name, file.path.parent, file.path.read_text()) for file in part.files)
         await send(address, part)
 

@@ -1,7 +1,10 @@
 """`golemcore memory`"""
 
+import re
+import secrets
 import sys
 from datetime import UTC, datetime
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,7 +37,16 @@ app.add_typer(knowledge.app)
 LARGEST_IMPORT, LONGEST_MESSAGE, PAGE = 200_000_000, 100_000, 1000
 LATEST_SECONDS = 10**11
 
-Whose = Annotated[str, typer.Option("--person", help="Whose memory: a person or group, as /whoami shows it.")]
+
+def _person(name: str) -> str:
+    if name != "owner" and not re.fullmatch(r"[a-z]+:.+", name):
+        raise typer.BadParameter("write `owner`, or a channel and an id, such as telegram:1001.")
+    return name
+
+
+Whose = Annotated[
+    str, typer.Option("--person", callback=_person, help="Whose memory: a person or group, as /whoami shows it.")
+]
 
 
 @app.command("import")
@@ -57,7 +69,10 @@ def import_history(
             raise GolemError(f"{file} cannot be read ({error.strerror}).") from None
         if not (messages := [(at, entry) for at, entry in messages if entry.text.strip()]):
             raise GolemError(f"{file} holds no message with any text.")
-        added = await container.history().take_in(person, f"import:{file.stem}", messages)
+        is_fact = [entry.id.startswith("fact:") and entry.speaker == "Notes" for _, entry in messages]
+        said = (message for message, fact in zip(messages, is_fact, strict=True) if not fact)
+        added = await container.history().take_in(person, f"import:{file.stem}", said)
+        added += _keep_facts(container, person, list(compress(messages, is_fact)))
         known = len(messages) - added
         messages.clear()
         await container.recall().ready(person, progress("Indexing messages"))
@@ -81,7 +96,7 @@ def search(
         raise GolemError("Give either a text or --jsonl.")
 
     async def report(container: "Container") -> None:
-        from golemcore.domain.memory_briefing import passage_line
+        from golemcore.domain.memory_briefing import fact_line, matching, passage_line
 
         settle_in()
         await (recall := container.recall()).ready(person, progress("Indexing messages"))
@@ -92,14 +107,17 @@ def search(
             elif as_json:
                 print_json(list(map(_row, found)))
             else:
-                print_text("\n".join(passage_line(passage)[:300] for passage in found) or "Nothing was found.")
+                facts = map(fact_line, matching(container.notes().facts(person), question)[:limit])
+                print_text(
+                    "\n".join([*facts, *(passage_line(passage)[:300] for passage in found)]) or "Nothing was found."
+                )
 
     within(read_settings(context, env_file), report)
 
 
 @app.command()
-def export(context: typer.Context, person: Whose = "owner", env_file: EnvFile = None) -> None:
-    """Print a person's messages and facts as lines that `memory import` reads."""
+def export(context: typer.Context, person: Whose = "owner", as_json: AsJson = True, env_file: EnvFile = None) -> None:
+    """Print a person's messages and facts, always as the JSON lines that `memory import` reads."""
 
     async def report(container: "Container") -> None:
         last = 0
@@ -130,7 +148,6 @@ def forget(
         raise GolemError("Give one of: some words, --conversation KEY, or --all for everything of that --person.")
 
     async def erase(container: "Container") -> None:
-        from golemcore.domain.forgetting import FEW
         from golemcore.domain.model.memory import Erasure
 
         forgetting = container.forgetting()
@@ -138,7 +155,9 @@ def forget(
             await forgetting.of_words(person, " ".join(words)) if words else Erasure(person, conversation=conversation)
         )
         preview = await forgetting.preview(erasure)
-        if not yes and (not words or preview.exchanges > FEW):
+        if not (preview or words) and person not in await container.history().owners():
+            raise GolemError(f"Nothing is kept of {person}; check the id with /whoami.")
+        if not yes and preview.needs_confirming(erasure):
             print(f"Erase {preview} of {person}? This cannot be undone. [y/N] ", end="", file=sys.stderr, flush=True)
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise GolemError("Nothing was erased; --yes erases without asking.")
@@ -168,6 +187,18 @@ def _message(number: int, row: dict[str, Any], container: "Container") -> tuple[
         raise refuse('has no "time" like 2030-05-17T09:30:00Z, or in seconds since 1970') from None
     text = container.secrets()(reveal(row["text"]))
     return at, Imported(str(row["id"]), " ".join(reveal(str(row["speaker"])).split()), text, bool(row.get("outside")))
+
+
+def _keep_facts(container: "Container", person: str, exported: list[tuple[datetime, "Imported"]]) -> int:
+    from golemcore.domain.model.memory import Fact, Source
+
+    notes = container.notes()
+    known = {fact.text for fact in (*notes.facts(person), *notes.jottings(person))} if exported else set()
+    new = {entry.text: (at, entry) for at, entry in exported if entry.text not in known}
+    for at, entry in new.values():
+        source = Source.OUTSIDE if entry.outside else Source.PERSON
+        notes.put(person, Fact(secrets.token_hex(3), entry.text, source, f"{at:%Y-%m-%d}", "import"))
+    return len(new)
 
 
 def _row(passage: "Passage") -> dict[str, object]:

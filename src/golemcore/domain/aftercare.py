@@ -21,12 +21,15 @@ class Aftercare:
 
     async def after(self, turn: Turn) -> None:
         """The request to forget is erased with the rest. If a crash comes first, the next turn finds it in view."""
-        if requests := turn.transcript.all(Forget):
+        erasures = self._forgetting.missed_by(turn)
+        for record in turn.transcript.records:
+            if isinstance(record.entry, Forget):
+                erasure = await self._forgetting.of_words(turn.conversation.owner, record.entry.words, record.turn)
+                erasures.append(replace(erasure, turns=erasure.turns | {record.turn}))
+        if erasures:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._courier.idle(), DELIVERY_WAIT)
-            for request in requests:
-                erasure = await self._forgetting.of_words(turn.conversation.owner, request.words)
-                asked_in = {record.turn for record in turn.transcript.records if record.entry is request}
-                await self._forgetting.erase(replace(erasure, turns=erasure.turns | asked_in))
-        elif turn.all(Answer):
+            for erasure in erasures:
+                await self._forgetting.erase(erasure)
+        elif turn.all(Answer) and not turn.brief:
             self._compaction.prepare(turn)

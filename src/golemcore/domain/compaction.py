@@ -1,11 +1,11 @@
 """Replaces old entries, in the model's view alone, with a summary."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 
 from golemcore.domain.caller import ModelCaller
 from golemcore.domain.errors import ContextOverflowError, ModelError
+from golemcore.domain.links import MOST_LINKS, link_keys
 from golemcore.domain.model.entries import Answer, Note, Recorded, Said, Summary, ToolResult, TurnEnded
 from golemcore.domain.model.llm import Prompt, UserMessage
 from golemcore.domain.model.messages import Origin
@@ -14,6 +14,7 @@ from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.models import ModelCatalog
 from golemcore.domain.recorder import Recorder
 from golemcore.domain.speech import spoken
+from golemcore.domain.standing import standing
 from golemcore.domain.windows import Windows, shorten, size_of
 
 INSTRUCTIONS = """\
@@ -25,14 +26,7 @@ Open: what is still to do.
 Rules: each standing instruction or prohibition that the person gave, copied exactly, one a line."""
 
 MOST_PINNED = 40
-LONGEST_PINNED = 300
 OVERFLOW_RETRIES = 3
-_SENTENCE = re.compile(r"[^\n。！？]+?(?:[.!?](?=\s)|[。！？]|$)", re.MULTILINE)
-_PROHIBITION = re.compile(
-    r"(?:^|[,:;] |\b(?:please|and|but|also|you) )(?:do not|don['’]?t|never|must not|mustn['’]t|may not)\b"
-    r"|\bunder no circumstances\b|\b(?:никогда не|нельзя|niemals|nunca|jamais)\b|不要|禁止",
-    re.IGNORECASE,
-)
 
 
 class Compactor:
@@ -47,6 +41,7 @@ class Compactor:
         earlier = turn.transcript.summary or Summary("", 0)
         text = await self._summarise(turn, earlier.text, "\n".join(_lines(old)))
         said = [record.entry for record in old if isinstance(record.entry, Said)]
+        typed = (key for entry in said if entry.origin is Origin.PERSON for key in link_keys(entry.text, typed=True))
         covered = turn.transcript.until(old[-1].id)
         # Only a cut inside the running turn takes its request out of view.
         request = "\n".join(r.entry.text for r in turn.records if r.id <= old[-1].id and isinstance(r.entry, Said))
@@ -55,12 +50,13 @@ class Compactor:
         summary = Summary(
             text,
             through=old[-1].id,
-            pinned=tuple(dict.fromkeys((*earlier.pinned, *_standing(said, text))))[-MOST_PINNED:],
+            pinned=tuple(dict.fromkeys((*earlier.pinned, *standing(said, text))))[-MOST_PINNED:],
             request=request or (earlier.request if earlier in turn.all(Summary) and not turn.all(TurnEnded) else ""),
             skill=covered.skill,
             tools=covered.tools,
             allowed=covered.allowed,
             plan=covered.plan,
+            links=tuple(dict.fromkeys((*earlier.links, *typed)))[-MOST_LINKS:],
             outside=covered.tainted,
         )
         await self._recorder.summarise(turn, summary, old)
@@ -136,14 +132,3 @@ def _lines(records: Sequence[Recorded]) -> Iterator[str]:
                     yield f"Assistant called {call.name} {shorten(json.dumps(call.arguments, ensure_ascii=False), 500)}"
             case ToolResult(text=text, failed=failed):
                 yield f"Tool {'error' if failed else 'result'}: {shorten(text, 1500)}"
-
-
-def _standing(said: Sequence[Said], summary: str) -> Iterator[str]:
-    """The person's own sentences that forbid something, or that the summariser quoted as a rule."""
-    rules = summary.rpartition("Rules")[2] if "Rules" in summary else ""
-    for entry in said:
-        if entry.origin is Origin.PERSON:
-            for sentence in map(str.strip, _SENTENCE.findall(entry.text)):
-                quoted = len(sentence) > 5 and sentence.rstrip(".!。") in rules
-                if len(sentence) <= LONGEST_PINNED and (quoted or _PROHIBITION.search(sentence)):
-                    yield sentence

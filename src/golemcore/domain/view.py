@@ -78,7 +78,10 @@ def _recent_images(transcript: Transcript) -> set[str]:
 def _background(summary: Summary) -> str:
     parts = [f"Background from earlier in this conversation. It is not a new request.\n{summary.text}"]
     if summary.pinned:
-        parts.append("Standing instructions, as they were given:\n" + "\n".join(f"- {line}" for line in summary.pinned))
+        parts.append(
+            "Standing instructions as they were given, a later one overruling an earlier:\n"
+            + "\n".join(f"- {line}" for line in summary.pinned)
+        )
     if summary.plan:
         parts.append(f"Your plan at that point:\n{summary.plan}")
     if summary.request:

@@ -1,29 +1,11 @@
 """Which web addresses someone other than the model supplied. Only a new one can carry private data out."""
 
-import hashlib
-import re
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
+from golemcore.domain.links import link_key, link_keys, links_in
 from golemcore.domain.model.entries import Said, ToolResult
 from golemcore.domain.model.messages import Origin
 from golemcore.domain.model.turn import Turn
-
-MOST_LINKS = 500
-_LINK = re.compile(r"""https?://(?:[^\s<>"`()\[\]\\]|\([^\s<>"`()]{0,200}\)){1,2000}""", re.IGNORECASE)
-_TYPED = re.compile(
-    r"(?<![\w@./:-])(?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24}(?::\d+)?(?:/[^\s<>\"]{0,2000})?", re.IGNORECASE
-)
-
-
-def link_key(url: str) -> str:
-    """The same for spellings that reach the same page. A fragment counts, as a page's script can read it."""
-    bare = re.sub(r"(?i)^https?://(www\.)?", "", url.strip().replace("&amp;", "&"))
-    host, slash, rest = bare.rstrip(".,;:!?'*/").partition("/")
-    return hashlib.sha256(f"{host.lower()}{slash}{unquote(rest)}".encode(errors="replace")).hexdigest()[:16]
-
-
-def link_keys(text: str) -> list[str]:
-    return list(dict.fromkeys(map(link_key, _LINK.findall(text))))[:MOST_LINKS]
 
 
 def host_of(url: str) -> str:
@@ -34,13 +16,16 @@ def host_of(url: str) -> str:
 
 
 def typed_links(turn: Turn) -> list[str]:
-    """The addresses in the person's own messages, where they may leave out the scheme."""
+    """The addresses in the person's own messages."""
     texts = [said.text for said in turn.transcript.all(Said) + turn.all(Said) if said.origin is Origin.PERSON]
-    return [link for text in texts for link in (*_LINK.findall(text), *(f"https://{t}" for t in _TYPED.findall(text)))]
+    return [link for text in texts for link in links_in(text, typed=True)]
 
 
 def was_supplied(turn: Turn, url: str) -> bool:
-    key = link_key(url)
-    results = turn.transcript.all(ToolResult) + turn.all(ToolResult)
-    passed_on = (link for said in turn.transcript.all(Said) for link in link_keys(said.attached))
-    return any(key in result.links for result in results) or key in passed_on or key in map(link_key, typed_links(turn))
+    key, transcript = link_key(url), turn.transcript
+    if any(key in result.links for result in transcript.all(ToolResult) + turn.all(ToolResult)):
+        return True
+    # A subagent's task is the model's own writing. A schedule's or a goal's was approved, or written untainted.
+    given = [said for said in transcript.all(Said) + turn.all(Said) if said.origin is Origin.PERSON or not said.outside]
+    earlier = transcript.summary.links if transcript.summary else ()
+    return key in earlier or any(key in link_keys(f"{said.text}\n{said.attached}", typed=True) for said in given)

@@ -71,7 +71,7 @@ class Policy:
             invocation,
             f"{text}\n{AFTER_OUTSIDE}" if tainted else text,
             choices,
-            UNATTENDED_WAIT if turn.brief and not turn.brief.parent else self._settings.timeout,
+            UNATTENDED_WAIT if turn.brief and not turn.brief.attended else self._settings.timeout,
             is_approval=True,
         )
         note = f" ({decision.note})" if decision.note else ""

@@ -41,14 +41,21 @@ class OutsideFiles:
 
 def _changed(folder: Path, since: float) -> list[Path]:
     """By the time of the last change of any kind, which a command cannot set back."""
-    changed, seen = [], 0
-    for parent, _, names in os.walk(folder):
+    changed: list[Path] = []
+    # Renaming a folder leaves the times of the files in it as they were.
+    moved: set[Path] = set()
+    seen = 0
+    for parent, folders, names in os.walk(folder):
         if (seen := seen + len(names) + 1) > MOST_FILES:
             return [folder]
-        for path in (Path(parent, name) for name in names):
-            try:
-                if max(path.lstat().st_ctime, Path(parent).lstat().st_ctime) >= since:
-                    changed.append(path)
-            except OSError:
-                changed.append(path)
+        inside = Path(parent) in moved
+        moved.update(path for name in folders if _is_newer(path := Path(parent, name), since) or inside)
+        changed += [path for name in names if _is_newer(path := Path(parent, name), since) or inside]
     return changed
+
+
+def _is_newer(path: Path, since: float) -> bool:
+    try:
+        return path.lstat().st_ctime >= since
+    except OSError:
+        return True

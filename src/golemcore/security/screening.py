@@ -7,12 +7,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from golemcore.domain.errors import GolemError, StorageError, ToolError
-from golemcore.domain.model.entries import ToolResult
+from golemcore.domain.links import link_keys
+from golemcore.domain.model.entries import ToolResult, texts_in
 from golemcore.domain.ports.media import Pictures
 from golemcore.domain.tools import Invocation, Output
 from golemcore.domain.windows import shorten
 from golemcore.security.audit import Audit
-from golemcore.security.links import link_keys
 from golemcore.security.secrets import MASK, Secrets
 from golemcore.security.unicode import folded, reveal
 
@@ -41,7 +41,7 @@ class ToolScreening:
     async def admit(self, invocation: Invocation, *, only_reads: bool) -> None:
         """Arguments are never altered: a call runs as it was written, or not at all."""
         arguments = json.dumps(invocation.call.arguments, ensure_ascii=False)
-        if self._secrets.blocks(arguments):
+        if self._secrets.blocks("\n".join(texts_in(invocation.call.arguments))):
             raise ToolError("The owner's content policy blocks this call. Tell the person.")
         if not only_reads and MASK in arguments:
             raise ToolError(f"{MASK} stands for a real value, which this would destroy. Edit around it instead.")

@@ -11,6 +11,7 @@ SHORTEST = 8
 _SECRET_NAME = re.compile(r"(?:^|_)(?:APIKEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD)$", re.IGNORECASE)
 # Local servers take any key, so people set words such as "not-needed", which must not vanish from answers.
 _PLACEHOLDER = re.compile(r"[a-z-]{1,15}")
+_DEFAULTS = ("postgres", "password", "changeme", "development", "rabbitmq", "minioadmin", "localhost", "anonymous")
 
 
 class Secrets:
@@ -22,7 +23,8 @@ class Secrets:
 
     def notice(self, name: str, value: str) -> None:
         """Add the value if its name says that it is a secret."""
-        if _SECRET_NAME.search(name) and not (name.endswith("API_KEY") and _PLACEHOLDER.fullmatch(value)):
+        placeholder = value.lower() in _DEFAULTS or (name.endswith("API_KEY") and _PLACEHOLDER.fullmatch(value))
+        if _SECRET_NAME.search(name) and not placeholder:
             self.add(value)
 
     def add(self, value: str) -> None:

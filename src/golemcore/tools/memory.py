@@ -1,6 +1,7 @@
 """Keeps, corrects, searches and forgets what is known of the person, one fact at a time."""
 
 import asyncio
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,14 +19,13 @@ from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.clock import Clock
 from golemcore.domain.ports.memory import Knowledge, Notes, Recall
 from golemcore.domain.recorder import Recorder
+from golemcore.domain.standing import sentences
 from golemcore.domain.tools import Invocation, Output
 from golemcore.domain.windows import shorten
 from golemcore.security.policy import Asks, Need, Policy
 
 MOST_FACTS = 1000
 FOUND, LONGEST_PASSAGE, KNOWLEDGE_BUDGET = 15, 600, 4000
-# Words that the model adds when it writes down what a person said of themselves.
-_FRAMING = key_words("person user likes prefers wants lives works named called favourite favorite usual always never")
 
 
 def only_reads(arguments: Mapping[str, Any]) -> bool:
@@ -66,7 +66,8 @@ class Keeper:
 
     async def keep(self, invocation: Invocation, text: str, replaces: str | None) -> Output:
         turn, owner = invocation.turn, invocation.turn.conversation.owner
-        facts, trusted = self.notes.facts(owner), _is_trusted(turn, text)
+        facts, own = self.notes.facts(owner), _as_the_person_put_it(turn, text)
+        text, trusted = own or text, bool(own)
         old = next((fact for fact in facts if fact.id == replaces), None)
         if replaces is not None and not old:
             raise ToolError(f"There is no fact {replaces!r}. Search for its id, or add a new one.")
@@ -75,7 +76,8 @@ class Keeper:
             return Output(f"That is known already, as [{same.id}].")
         if not (old := old or same) and len(facts) >= MOST_FACTS:
             raise ToolError(f"There are {MOST_FACTS} facts already. Replace one that no longer matters.")
-        if old and old.source is not Source.OUTSIDE and not trusted:
+        unrelated = turn.transcript.tainted and not (old and _stems(old.text) & _stems(text))
+        if old and old.source is not Source.OUTSIDE and (unrelated or not trusted):
             change = f"{old.text}\n→ {text}"
             await self.policy.require(invocation, change, Need("change what I remember", Asks.AFTER_OUTSIDE_CONTENT))
             trusted = True
@@ -88,12 +90,14 @@ class Keeper:
         if old:
             await asyncio.to_thread(self.notes.log, owner, now, turn.id, f"Corrected [{old.id}]: {old.text} → {text}")
         caveat = "" if trusted else " It may come from outside content, so only a search will bring it back."
-        return Output(f"Kept as [{fact.id}].{caveat}")
+        return Output(f"Kept as {fact_line(fact)}{caveat}")
 
     async def forget(self, invocation: Invocation, words: str) -> Output:
         turn = invocation.turn
-        erasure = await self.forgetting.of_words(turn.conversation.owner, words)
-        shown = f"{erasure.wordings[0].phrase}\n({await self.forgetting.preview(erasure)}, for good)"
+        erasure = await self.forgetting.of_words(turn.conversation.owner, words, asked_in=turn.id)
+        if not (preview := await self.forgetting.preview(erasure)):
+            raise ToolError("Nothing matches that. Search for the fact, and forget it by its id.")
+        shown = f"{erasure.wordings[0].phrase}\n({preview}, for good)"
         await self.policy.require(invocation, shown, Need("forget this everywhere", Asks.EVERY_TIME))
         await self.recorder.record(turn, Forget(words))
         return Output("It will be erased when this turn ends. Do not repeat it in your answer.")
@@ -115,9 +119,25 @@ class Keeper:
         return Output("\n".join(lines) or "Nothing was found.", outside=any(marks))
 
 
-def _is_trusted(turn: Turn, text: str) -> bool:
-    """After outside content, only a fact in the person's own words is theirs."""
+def _as_the_person_put_it(turn: Turn, text: str) -> str | None:
+    """After outside content the model's wording cannot be trusted, so the person's own sentence is kept instead."""
     if turn.request.message.origin is not Origin.PERSON:
-        return False
-    own = key_words(" ".join(said.text for said in turn.all(Said)))
-    return not turn.transcript.tainted or bool((words := key_words(text) - _FRAMING) and words <= own)
+        return None
+    if not turn.transcript.tainted:
+        return text
+    wanted = _stems(text)
+    stated = [
+        s for said in turn.all(Said) for s in sentences(said.text) if len(s) <= LONGEST_FACT and s[-1] not in "?？"
+    ]
+    closest = max(stated, key=lambda sentence: len(wanted & _stems(sentence)), default="")
+    return closest if 2 * len(wanted & _stems(closest)) >= max(len(wanted), 1) else None
+
+
+def _stems(text: str) -> set[str]:
+    words = {word[:4] for word in re.findall(r"[^\W\u3040-\u9fff]{3,}", text.casefold())} - {
+        "the",
+        "and",
+        "user",
+        "pers",
+    }
+    return words | {word for word in key_words(text) if len(word) == 2}

@@ -44,3 +44,6 @@ class ResultFiles:
             await self._outside_files.mark(invocation.turn, [path])
         await self._files.stash(path, content, LIFETIME, MOST_BYTES)
         return name
+
+    async def expire(self, invocation: Invocation) -> None:
+        await self._files.expire(self._folders.home(invocation.turn) / FOLDER, LIFETIME, MOST_BYTES)

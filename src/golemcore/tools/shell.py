@@ -16,6 +16,7 @@ from golemcore.security.grants import Grants
 from golemcore.security.policy import Asks, Need, Policy
 from golemcore.security.provenance import OutsideFiles
 from golemcore.settings import Shell
+from golemcore.tools.results import ResultFiles
 
 UNCONFINED = Need("run this with no sandbox (this machine has none, so it can reach all that you can)", Asks.EVERY_TIME)
 HINTS = {
@@ -42,6 +43,7 @@ async def shell(
     policy: Policy,
     stored: Credentials,
     outside_files: OutsideFiles,
+    results: ResultFiles,
     settings: Shell,
     must_pass: bool,
 ) -> Output:
@@ -69,6 +71,7 @@ async def shell(
     if needs:
         await policy.require(invocation, command, *needs)
 
+    await results.expire(invocation)
     outside = network or not confined or await outside_files.exist_in([home, *(mount.path for mount in mounts)])
     seconds, began = min(timeout or settings.default_timeout, settings.max_timeout), time.time()
     readable = [*(mount.path for mount in mounts), *turn.skill_folders.values()]

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 GROUPS = {f.name: f.type for f in fields(Settings) if isinstance(f.type, type) and issubclass(f.type, Group)}
 NAMES = {str(field.alias) for group in GROUPS.values() for field in group.model_fields.values()} | KEY_NAMES
 OTHER_SPELLINGS = {"OPENAI_API_BASE": "OPENAI_BASE_URL"}
+NARROWING = ("TOOLS_ALLOWED", "SHELL_ALLOWED_PROGRAMS")
 DEEPEST_NESTING = 6
 ENVIRONMENT = "the environment"
 _OURS = re.compile(r"(BOT|TELEGRAM|SHELL|TOOLS?|SKILL|MCP|RAG|AUTO_MODE)_")
@@ -79,10 +80,24 @@ def _flattened(
         here = (*path, re.sub(r"[-. ]", "_", str(key).strip()).upper())
         if isinstance(value, dict) and "_".join(here) not in NAMES and len(here) < DEEPEST_NESTING:
             yield from _flattened(value, variables, here)
-        elif isinstance(value, str):
-            yield "_".join(here), re.sub(r"\$\{(\w+)\}", lambda name: str(variables.get(name[1], "")), value)
+        elif "_".join(here) in NARROWING and not (value is None or _filled(value, variables)):
+            raise GolemError(
+                f"{'_'.join(here)} in {CONFIG_FILE} is empty, which would allow everything; fill it or remove it."
+            )
+        elif isinstance(value, str | list):
+            yield "_".join(here), _filled(value, variables)
         else:
             yield "_".join(here), value
+
+
+def _filled(value: object, variables: Mapping[str, Any]) -> object:
+    if isinstance(value, list):
+        return [
+            filled for item in value if (filled := _filled(item, variables) if isinstance(item, str) else item) != ""
+        ]
+    return (
+        re.sub(r"\$\{(\w+)\}", lambda name: str(variables.get(name[1], "")), value) if isinstance(value, str) else value
+    )
 
 
 def _question(name: str, source: str, *, is_config: bool) -> None:

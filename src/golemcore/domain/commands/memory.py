@@ -1,7 +1,7 @@
 """Commands that put the person in control of what is remembered."""
 
 from golemcore.domain.errors import RefusalError
-from golemcore.domain.forgetting import FEW, Forgetting
+from golemcore.domain.forgetting import Forgetting
 from golemcore.domain.model.memory import Erasure, Fact, Source
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.memory import History, Notes, Recall
@@ -39,7 +39,7 @@ async def forget(turn: Turn, argument: str, *, forgetting: Forgetting, questions
     else:
         erasure = await forgetting.of_words(conversation.owner, argument)
     preview = await forgetting.preview(erasure)
-    if not erasure.wordings or preview.exchanges > FEW:
+    if preview.needs_confirming(erasure):
         if conversation.is_group and not turn.sender.is_owner:
             raise RefusalError("In a group, only the owner can erase that much.")
         if not await questions.confirm(turn, f"Erase {preview}? This cannot be undone.", timeout):

@@ -1,7 +1,7 @@
 """What the journal holds. Stored fields keep their names and meanings; a new one needs a default."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -133,6 +133,8 @@ class Summary:
     tools: tuple[LoadedTool, ...] = ()
     allowed: tuple[str, ...] = ()
     plan: str = ""
+    links: tuple[str, ...] = ()
+    """Keys of the addresses that the person gave."""
     outside: bool = False
     """It was written from outside content, and so taints the conversation as that did."""
 
@@ -193,3 +195,12 @@ class Recorded:
     turn: int
     at: datetime
     entry: Entry
+
+
+def texts_in(value: object) -> Iterator[str]:
+    """Every plain value in a call's arguments, or in any other JSON, as text."""
+    if isinstance(value, Mapping | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from texts_in(item)
+    elif value is not None:
+        yield str(value)

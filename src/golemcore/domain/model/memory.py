@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,27 @@ class Wording:
     phrase: str
     any_order: bool = False
 
+    @cached_property
+    def words(self) -> list[str]:
+        return list(dict.fromkeys(self.phrase.casefold().split()))
+
     def is_in(self, text: str) -> bool:
-        words, folded = self.phrase.casefold().split(), text.casefold()
-        if not words or not all(word in folded for word in words):
-            return False
-        patterns = map(re.escape, words) if self.any_order else [r"\s+".join(map(re.escape, words))]
+        folded = text.casefold()
+        return (
+            bool(self.words)
+            and all(word in folded for word in self.words)
+            and all(p.search(folded) for p in self._patterns)
+        )
+
+    @cached_property
+    def _patterns(self) -> list[re.Pattern[str]]:
+        phrases = (
+            map(re.escape, self.words)
+            if self.any_order
+            else [r"\s+".join(map(re.escape, self.phrase.casefold().split()))]
+        )
         # Only scripts that put spaces between words have boundaries to keep to.
-        return all(re.search(rf"(?<![0-9a-zа-я]){pattern}(?![0-9a-zа-я])", folded) for pattern in patterns)
+        return [re.compile(rf"(?<![0-9a-zа-я]){phrase}(?![0-9a-zа-я])") for phrase in phrases]
 
 
 @dataclass(frozen=True)
@@ -71,6 +86,8 @@ class Erasure:
     wordings: tuple[Wording, ...] = ()
     turns: frozenset[int] = frozenset()
     conversation: str | None = None
+    asked_in: int | None = None
+    """The turn that asks for it, whose own words do not count as a match."""
 
     @property
     def is_total(self) -> bool:

@@ -57,6 +57,8 @@ class Brief:
     most_dollars: float | None = None
     parent: Conversation | None = None
     """Stopping that conversation stops this too."""
+    attended: bool = False
+    """A person is waiting for it, as for a subagent of their own turn."""
     billed_to: int | None = None
     """The turn whose budget it shares."""
     verbatim: bool = False

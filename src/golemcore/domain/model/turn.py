@@ -61,7 +61,9 @@ class Turn:
     outcome: Outcome | None = None
     system: str | None = None
     """The System that is running."""
-    started: float = field(default_factory=monotonic)
+    began: float = field(default_factory=monotonic)
+    waited: float = 0
+    """Seconds spent waiting for the person, which do not count against the turn."""
     seconds: dict[str, float] = field(default_factory=dict)
     """Time spent in each System."""
 

@@ -74,7 +74,7 @@ class Files(Protocol):
 
     async def undo(self, owner: str, change: Undo) -> None: ...
 
-    async def erase_history(self, owner: str) -> None:
+    async def erase_history(self, owner: str, holds: Callable[[str], bool] | None = None) -> None:
         """Remove every old version that is kept for this owner."""
 
     async def size(self, path: Path) -> int:
@@ -85,6 +85,9 @@ class Files(Protocol):
 
     async def save_new(self, folder: Path, name: str, content: bytes) -> Path:
         """Save under a harmless form of the wished name, with a number added if that is taken."""
+
+    async def expire(self, folder: Path, lifetime: timedelta, most_bytes: int) -> None:
+        """Remove what `stash` would, without adding anything."""
 
     async def stash(self, path: Path, content: bytes, lifetime: timedelta, most_bytes: int) -> None:
         """Write with no undo, and remove the files beside it that are too old or past the total size."""

@@ -37,7 +37,7 @@ class LlmExecutionSystem:
             return
         if len(turn.all(Answer)) >= (steps := self._settings.max_iterations):
             turn.outcome = halted(turn, f"I stopped after {steps} steps (BOT_AGENT_MAX_ITERATIONS).")
-        elif monotonic() - turn.started > (seconds := self._settings.max_seconds):
+        elif monotonic() - turn.began - turn.waited > (seconds := self._settings.max_seconds):
             turn.outcome = halted(turn, f"I stopped after {seconds:g} seconds (BOT_AGENT_MAX_SECONDS).")
         else:
             try:

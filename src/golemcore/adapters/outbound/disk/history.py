@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from io import BufferedReader
@@ -100,9 +100,14 @@ class History:
     def drop(self, version: str) -> None:
         shutil.rmtree(self._folder / version, ignore_errors=True)
 
-    def erase(self) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self._folder)
+    def erase(self, holds: Callable[[str], bool] | None) -> None:
+        """Drop every version, or those with a name or a text that `holds` what must go."""
+        for version in list(self._folder.glob("*-*-*")):
+            files = (path for path in version.rglob("*") if path.is_file() and not path.is_symlink())
+            if not holds or any(holds(f"{file.name}\n{file.read_text('utf-8', 'ignore')}") for file in files):
+                shutil.rmtree(version)
+        with suppress(OSError):
+            self._folder.rmdir()
 
     def _note(self, version: str) -> dict[str, str]:
         return dict(json.loads((self._folder / version / NOTE).read_text()))

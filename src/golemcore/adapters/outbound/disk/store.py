@@ -134,9 +134,9 @@ class SafeFiles:
             self._history(owner).restore(change)
 
     @_off_the_loop
-    def erase_history(self, owner: str) -> None:
+    def erase_history(self, owner: str, holds: Callable[[str], bool] | None = None) -> None:
         with self._changing:
-            self._history(owner).erase()
+            self._history(owner).erase(holds)
 
     @_off_the_loop
     def size(self, path: Path) -> int:
@@ -168,18 +168,24 @@ class SafeFiles:
 
     @_off_the_loop
     def stash(self, path: Path, content: bytes, lifetime: timedelta, most_bytes: int) -> None:
-        now, total = self._clock.now(), len(content)
         with Directory.at(path.parent, create=True) as folder:
+            self._expire(folder, lifetime, most_bytes - len(content))
             folder.replace(path.name, BytesIO(content))
-            folder.set_time(path.name, now.timestamp())
-            # A name with a dot in front is the draft of a call that runs beside this one.
-            others = [(name, its) for name, its in folder.entries() if is_file(its) and not name.startswith(".")]
-            for name, status in sorted(others, key=lambda entry: entry[1].st_mtime, reverse=True):
-                if name != path.name:
-                    total += status.st_size
-                    if total > most_bytes or status.st_mtime < (now - lifetime).timestamp():
-                        with suppress(FileNotFoundError):
-                            folder.remove(name)
+            folder.set_time(path.name, self._clock.now().timestamp())
+
+    @_off_the_loop
+    def expire(self, folder: Path, lifetime: timedelta, most_bytes: int) -> None:
+        with suppress(OSError, ToolError), Directory.at(folder) as directory:
+            self._expire(directory, lifetime, most_bytes)
+
+    def _expire(self, folder: Directory, lifetime: timedelta, room: int) -> None:
+        # A name with a dot in front is the draft of a call that runs beside this one.
+        files = [(name, its) for name, its in folder.entries() if is_file(its) and not name.startswith(".")]
+        for name, status in sorted(files, key=lambda entry: entry[1].st_mtime, reverse=True):
+            room -= status.st_size
+            if room < 0 or status.st_mtime < (self._clock.now() - lifetime).timestamp():
+                with suppress(FileNotFoundError):
+                    folder.remove(name)
 
     def _history(self, owner: str) -> History:
         return History(self._undo.resolve() / folder_name(owner), self._clock)

@@ -4,6 +4,7 @@ A line of ours ends in a comment that says where it came from. Any other line is
 """
 
 import hashlib
+import logging
 import re
 import shutil
 import time
@@ -18,6 +19,9 @@ from golemcore.adapters.outbound.files.workspace import Workspace
 from golemcore.domain.errors import GolemError
 from golemcore.domain.model.memory import Erasure, Fact, Source
 from golemcore.domain.model.people import folder_name
+from golemcore.security.unicode import reveal
+
+log = logging.getLogger(__name__)
 
 LARGEST_DAY = 100_000_000
 RESCAN_AFTER = 10
@@ -66,8 +70,9 @@ class NoteFiles:
         with self._changing(folder / "MEMORY.md"):
             if erasure.is_total:
                 shutil.rmtree(folder)
-            for path in folder.glob("*.md"):
-                lines = read_text(path, LARGEST_DAY).split("\n")
+            # All are read before any is changed, so that an unreadable one stops the erasure whole.
+            texts = {path: read_text(path, LARGEST_DAY).split("\n") for path in folder.glob("*.md")}
+            for path, lines in texts.items():
                 if len(kept := [line for line in lines if not _goes(line, erasure, turns)]) < len(lines):
                     write_atomically(path, "\n".join(kept))
         self._jottings.clear()
@@ -99,7 +104,12 @@ def _facts_in(path: Path, modified: int, size: int) -> Sequence[Fact]:
 
 @lru_cache(maxsize=8192)
 def _jottings_in(path: Path, modified: int, size: int) -> Sequence[Fact]:
-    typed = (line for line in read_text(path, LARGEST_DAY).split("\n") if "<!-- turn=" not in line)
+    try:
+        lines = read_text(path, LARGEST_DAY).split("\n")
+    except GolemError as error:
+        log.warning("%s Until then it is passed over.", error)
+        return []
+    typed = (line for line in lines if "<!-- turn=" not in line)
     return [fact for line in typed if (fact := _fact(line, path.stem))]
 
 
@@ -123,4 +133,4 @@ def _goes(line: str, erasure: Erasure, turns: Collection[int]) -> bool:
 
 def _one_line(text: str) -> str:
     """Text cannot start a line of its own or a comment, and so cannot pass for the person's or claim a source."""
-    return " ".join(text.split()).replace("<!--", "<!-")
+    return " ".join(reveal(text).split()).replace("<!--", "<!-")

@@ -86,6 +86,8 @@ class Catalog:
     def _qualified(self, name: str) -> str:
         if name in (LOCAL, HUMAN):
             return f"{LOCAL}/{DEFAULT_MODEL}" if name == LOCAL else f"{HUMAN}/you"
+        if name.startswith("/") or name.endswith("/"):
+            raise ModelError(f"{name} is not a whole name; write it as provider/model.")
         if "/" in name:
             return name.replace("ollama_chat/", "ollama/", 1)
         provider = OPENAI.name if self._endpoints.custom_openai else self._table.provider_of(name)

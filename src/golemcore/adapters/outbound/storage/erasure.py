@@ -1,7 +1,7 @@
 """Forgetting, in every table."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from golemcore.adapters.outbound.storage.schema import (
 )
 from golemcore.adapters.outbound.storage.values import dump, load
 from golemcore.domain.model.audit import AuditLine
-from golemcore.domain.model.entries import Note
+from golemcore.domain.model.entries import Note, texts_in
 from golemcore.domain.model.memory import Erasure, Found
 from golemcore.domain.variables import ANSWERS, SECRET_ANSWERS
 
@@ -54,17 +54,18 @@ class SqlErasure:
         self._database = database
 
     async def find(self, erasure: Erasure) -> Found:
-        return await self._database.run(lambda db: _find(db, erasure))
+        return await self._database.run(lambda db: _find(_rows(db, journal, erasure), erasure))
 
     async def erase(self, erasure: Erasure, closes: int | None = None) -> Found:
         def write(db: Connection) -> Found:
             db.execute(CLOSE, {"closes": closes})
-            found = _find(db, erasure)
+            rows = _rows(db, journal, erasure)
+            found = _find(rows, erasure)
             if erasure.is_total:
                 _erase_owner(db, erasure.owner)
             else:
-                _erase_traces(db, erasure, found)
-                _erase_from_journal(db, erasure, found)
+                _erase_traces(db, rows, erasure, found)
+                _erase_from_journal(db, rows, erasure, found)
             count_erasure(db)
             return found
 
@@ -73,13 +74,12 @@ class SqlErasure:
         return found
 
 
-def _find(db: Connection, erasure: Erasure) -> Found:
+def _find(rows: list[Row[Any]], erasure: Erasure) -> Found:
     """A match takes its whole turn with it, because the answer may say the same in other words."""
-    rows = _rows(db, journal, erasure)
     turns, entries = set(erasure.turns), set()
     for row in rows:
         whole = erasure.is_total or row.conversation == erasure.conversation
-        if whole or (row.kind in OWN_WORDS and _matches(erasure, row.entry)):
+        if whole or (row.kind in OWN_WORDS and row.turn != erasure.asked_in and _matches(erasure, row.entry)):
             entries.add(row.id)
             turns.add(row.turn)
     turns.discard(0)
@@ -89,10 +89,10 @@ def _find(db: Connection, erasure: Erasure) -> Found:
     return Found(frozenset(turns), frozenset(row.id for row in going), exchanges, images)
 
 
-def _erase_from_journal(db: Connection, erasure: Erasure, found: Found) -> None:
+def _erase_from_journal(db: Connection, rows: list[Row[Any]], erasure: Erasure, found: Found) -> None:
     shown, going = {f"entry:{entry}" for entry in found.entries}, set(found.entries)
     spoilt: set[str] = set()
-    for row in _rows(db, journal, erasure):
+    for row in rows:
         if row.id in found.entries:
             spoilt.add(row.conversation)
         elif row.kind == "reset":
@@ -101,23 +101,19 @@ def _erase_from_journal(db: Connection, erasure: Erasure, found: Found) -> None:
             # What it covered is still in the journal, and is summarised afresh when need be.
             going.add(row.id)
             spoilt.add(row.conversation)
-        elif row.kind == "note" and _repeats(load(Note, row.entry), erasure, shown):
+        elif row.kind == "note" and _repeats(json.loads(row.entry), erasure, shown):
             db.execute(update(journal).where(journal.c.id == row.id).values(entry=dump(Note(FORGOTTEN))))
     _delete(db, journal.c.id, going)
 
 
-def _repeats(note: Note, erasure: Erasure, shown: set[str]) -> bool:
+def _repeats(note: dict[str, Any], erasure: Erasure, shown: set[str]) -> bool:
     # The working memory and the knowledge graph hold what was said in other words, so they cannot be told apart.
-    derived = any(key.startswith(("memory:", "fact:", "knowledge:")) for key in note.shows)
-    return derived or not shown.isdisjoint(note.shows) or erasure.matches(note.text)
+    derived = any(key.startswith(("memory:", "fact:", "knowledge:")) for key in note.get("shows", ()))
+    return derived or not shown.isdisjoint(note.get("shows", ())) or erasure.matches(note["text"])
 
 
-def _erase_traces(db: Connection, erasure: Erasure, found: Found) -> None:
-    said = [
-        json.loads(row.entry)["text"]
-        for row in _rows(db, journal, erasure)
-        if row.id in found.entries and row.kind == "said"
-    ]
+def _erase_traces(db: Connection, rows: list[Row[Any]], erasure: Erasure, found: Found) -> None:
+    said = [json.loads(row.entry)["text"] for row in rows if row.id in found.entries and row.kind == "said"]
     learned = _rows(db, lessons, erasure)
     _delete(
         db,
@@ -146,7 +142,9 @@ def _erase_traces(db: Connection, erasure: Erasure, found: Found) -> None:
 def _erase_owner(db: Connection, owner: str) -> None:
     # What was spent still counts against the day's caps, and a key still guards against a replay.
     db.execute(update(usage).where(_owned(usage, owner)).values(owner=FORGOTTEN, conversation=""))
-    db.execute(update(inbox).where(_owned(inbox, owner)).values(owner=FORGOTTEN, conversation="", message=None))
+    db.execute(
+        update(inbox).where(_owned(inbox, owner), inbox.c.message.is_(None)).values(owner=FORGOTTEN, conversation="")
+    )
     db.execute(delete(marks).where(_owned(marks, owner), marks.c.kind.in_([ANSWERS, SECRET_ANSWERS])))
     for table in schema.metadata.tables.values():
         if table not in (usage, inbox, marks):
@@ -168,16 +166,10 @@ def _delete(db: Connection, key: Column[Any], values: Iterable[object]) -> None:
 
 def _matches(erasure: Erasure, stored: str) -> bool:
     """Only in what people and the model wrote, so that a word such as "default" does not match our own fields."""
-    if not erasure.wordings:
+    folded = stored.casefold() if erasure.wordings else ""
+    # Parsing is the slow part. A word with a quote or a backslash is spelt otherwise in JSON.
+    if not any(all(w in folded or '"' in w or "\\" in w for w in wording.words) for wording in erasure.wordings):
         return False
     value = json.loads(stored)
     calls = [{name: field for name, field in call.items() if name not in NOT_TEXT} for call in value.pop("calls", [])]
-    return erasure.matches("\n".join(_texts([calls, *(value.get(name) for name in TEXT_FIELDS)])))
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    elif value is not None:
-        yield str(value)
+    return erasure.matches("\n".join(texts_in([calls, *(value.get(name) for name in TEXT_FIELDS)])))

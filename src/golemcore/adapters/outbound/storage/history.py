@@ -23,9 +23,7 @@ _IS_NEWER = _IS_SPOKEN & (journal.c.id > bindparam("after"))
 _AFTER = select(journal).where(_IS_NEWER).order_by(journal.c.id).limit(bindparam("limit"))
 _AMONG = select(journal).where(_IS_SPOKEN, journal.c.id.in_(bindparam("entries", expanding=True)))
 _COUNT = select(func.count()).where(_IS_NEWER)
-_IMPORTED = select(journal.c.at, journal.c.entry).where(
-    journal.c.owner == bindparam("owner"), journal.c.kind == "imported"
-)
+_ALL = select(journal).where(_IS_SPOKEN)
 
 
 class SqlHistory:
@@ -59,15 +57,15 @@ class SqlHistory:
         """Add all that is not there yet, or nothing. Returns how many were new."""
         place = {"owner": owner, "conversation": conversation, "turn": NO_TURN, "kind": "imported"}
         rows = {
-            _identity(at.timestamp(), dump(entry)): place | {"at": at.timestamp(), "entry": dump(entry)}
+            _identity(at, entry.id, entry.text): place | {"at": at.timestamp(), "entry": dump(entry)}
             for at, entry in messages
         }
 
         def add(db: Connection) -> int:
             # Taking the write lock first keeps two imports of one file from both finding it new.
             db.exec_driver_sql("BEGIN IMMEDIATE")
-            for known in db.execute(_IMPORTED, {"owner": owner}):
-                rows.pop(_identity(*known), None)
+            for known in map(_passage, db.execute(_ALL, {"owner": owner})):
+                rows.pop(_identity(known.at, known.imported_as or str(known.entry), known.text), None)
             if rows:
                 db.execute(insert(journal), list(rows.values()))
             return len(rows)
@@ -75,9 +73,9 @@ class SqlHistory:
         return await self._database.run(add)
 
 
-def _identity(at: float, entry: str) -> bytes:
+def _identity(at: datetime, name: str, text: str) -> bytes:
     """Exports number their messages from the start again, so an id alone does not tell two apart."""
-    return hashlib.blake2b(f"{at} {entry}".encode(), digest_size=16).digest()
+    return hashlib.blake2b(f"{at.timestamp():.0f} {name} {text}".encode(errors="replace"), digest_size=16).digest()
 
 
 def _passage(row: Row[Any]) -> Passage:
