@@ -1,6 +1,6 @@
 """Times rendering plus splitting at two sizes. Growth near 1 means linear, and near 10 quadratic.
 
-Run with `python benchmarks/splitting.py [part of a shape's name]`.
+Run with `python benchmarks/splitting.py [part of a shape's name]`. `all` adds the hostile shapes.
 """
 
 import sys
@@ -60,6 +60,7 @@ SHAPES = {
     "reused definition": lambda size: f"[a]: /{'x' * (size // 2)}\n\n" + "[a] " * (size // 8),
     "unclosed title": repeated("some words\n", head='[a]: /b "'),
 }
+EVERYDAY = list(SHAPES)[:5]
 
 
 def seconds(markdown: str) -> tuple[float, float]:
@@ -70,14 +71,14 @@ def seconds(markdown: str) -> tuple[float, float]:
     return rendered - start, time.process_time() - rendered
 
 
-def main(wanted: str = "") -> None:
+def main(wanted: str | None = None) -> None:
     print(f"first formatted answer, with imports: {sum(seconds(ANSWER)) * 1e3:.0f} ms")
     for name, text in (("plain line", "It is five o'clock in Lisbon."), ("4 KB answer", ANSWER * 12)):
         best = min(timeit.repeat(lambda text=text: split(render(text)), number=20, repeat=5)) / 20
         print(f"{name}: {best * 1e6:,.1f} µs")
     print(f"\n{'CPU ms by characters':<22}{'100,000':>10}{'1,000,000':>11}{'in split':>10}{'growth':>8}")
     for name, shape in SHAPES.items():
-        if wanted in name:
+        if name in EVERYDAY if wanted is None else wanted == "all" or wanted in name:
             small = sum(seconds(shape(SMALL)))
             rendering, splitting = seconds(shape(LARGE))
             large = rendering + splitting
