@@ -20,7 +20,8 @@ def passes(seed: int) -> bool:
         tally = asyncio.run(run_through_kills(Path(home), seed, MESSAGES, KILLS))
     print(
         f"seed {seed}: {MESSAGES} messages, {KILLS} kills ({tally.busy_kills} cut work off), "
-        f"{tally.lost} lost, {tally.doubled} answered twice, {tally.stray_previews} stray previews",
+        f"{tally.lost} lost, {tally.set_aside} set aside, {tally.doubled} answered twice, "
+        f"{tally.stray_previews} stray previews",
         flush=True,
     )
     return not tally.lost and tally.doubled <= MOST_DOUBLED

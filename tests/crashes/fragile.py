@@ -5,7 +5,11 @@ import signal
 
 from golemcore.__main__ import main
 from golemcore.adapters.inbound.telegram.channel import TelegramChannel
+from golemcore.domain import crashes
 from golemcore.domain.systems.input_sanitization import InputSanitizationSystem
+
+# Fewer than in earnest, as each one costs a real start.
+STRIKES = 2
 
 
 def plant(owner, method, is_fatal):
@@ -20,6 +24,7 @@ def plant(owner, method, is_fatal):
 
 
 if __name__ == "__main__":
+    crashes.MOST_STRIKES = STRIKES
     plant(InputSanitizationSystem, "run", lambda turn: "#poison" in turn.intake.text)
     plant(TelegramChannel, "parts", lambda reply: reply.final and "#venom" in reply.text)
     main()

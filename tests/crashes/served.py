@@ -17,6 +17,7 @@ from support.helpers import until
 from support.servers import Server, free_port
 from support.telegram import Telegram
 
+from golemcore.domain.courier import SET_ASIDE
 from golemcore.testing import UNHURRIED
 
 PEOPLE = range(1000, 1005)
@@ -104,6 +105,8 @@ async def served(home):
 @dataclass
 class Tally:
     lost: int
+    set_aside: int
+    """Notices that a turn or a reply was set aside. Their messages count as lost too."""
     doubled: int
     stray_previews: int
     busy_kills: int
@@ -129,6 +132,7 @@ async def run_through_kills(home, seed, messages, kills):
     answers = Counter(int(number) for text in texts if text.endswith(".") for number in re.findall(r"#(\d+)", text))
     return Tally(
         lost=sum(not answers[number] for number in numbers),
+        set_aside=sum(text == SET_ASIDE or "message aside" in text for text in texts),
         doubled=sum(times > 1 for times in answers.values()),
         stray_previews=sum(not text.endswith(".") for text in texts),
         busy_kills=busy,

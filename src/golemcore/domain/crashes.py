@@ -10,7 +10,8 @@ from golemcore.domain.model.messages import Accepted
 from golemcore.domain.model.turn import Turn
 from golemcore.domain.ports.storage import Inbox
 
-MOST_STRIKES = 3
+# A kill from outside also leaves a strike now and then, most of all in the slow first second of a process.
+MOST_STRIKES = 5
 
 
 @dataclass
