@@ -9,17 +9,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from golemcore.adapters.outbound.recall.grammar import is_question, is_shrug
+from golemcore.adapters.outbound.recall.grammar import is_about_oneself, is_question, is_shrug
 from golemcore.adapters.outbound.recall.words import code, parts, terms
 from golemcore.domain.errors import GolemError
 from golemcore.domain.model.memory import Passage
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when the layout or the terms change: a file of another format is rebuilt."""
 LOCK_WAIT = 5
 PAGE = 2000
-HEAD = struct.Struct("<qqIIIII???")
-"""Entry, time, conversation, speaker, start, end, number of terms, and whether it is outside, asks, or shrugs."""
+HEAD = struct.Struct("<qqIIIII????")
+"""Entry, time, conversation, speaker, start, end, number of terms, and whether outside, asks, shrugs, personal."""
 
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
 _SCHEMA = (
@@ -217,5 +217,5 @@ def _record(passage: Passage, start: int, stop: int) -> bytes:
     codes = list(map(code, terms(text)))
     speaker = code(next(iter(terms(passage.speaker)), passage.speaker))
     place = (passage.entry, int(passage.at.timestamp()), code(passage.conversation), speaker, start, stop)
-    flags = (passage.outside, is_question(text), is_shrug(passage.text))
+    flags = (passage.outside, is_question(text), is_shrug(passage.text), is_about_oneself(text))
     return HEAD.pack(*place, len(codes), *flags) + struct.pack(f"<{len(codes)}I", *codes)

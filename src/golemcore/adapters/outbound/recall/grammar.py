@@ -16,7 +16,7 @@ hi hello hey thanks thank please ok okay yes yeah yep sure bye goodbye sorry oh 
 а без бы был была были было быть в вам вас во вот все вы где да для до его ее если есть еще же за зачем и из или им их
 к как какая какие какое какои каком какую когда кто ли меня мне мое моего моеи моем мои моя мою мы на нам нас не нет ни
 но ну о об он она они от по почему при про с сколько со так там тебе тебя то тоже тут ты у уже чем что чтобы это этот я
-привет здравствуите спасибо пожалуиста пока ладно хорошо скажи напомни помнишь
+добрыи доброе привет здравствуите спасибо пожалуиста пока ладно хорошо скажи напомни помнишь
 der das dem den des ein eine einen und ist sind ich du er sie es wir mein meine meinen mir mich wie wo wer wann nicht
 zu im auf von mit fur hallo danke bitte ja nein
 el la los las un una unos y de del en que cual como donde cuando quien mi mis tu su por para se lo al hola gracias si
@@ -25,7 +25,7 @@ o os um uma e da na em meu minha qual ola obrigado obrigada di che mio mia ciao 
 """
 EMPTY_WORDS = frozenset(_EMPTY.split())
 EMPTY_PHRASES = re.compile(
-    "再见|哪里|多少|请问|こんにちは|ありがとう|ください|します|ました|안녕하세요|감사합니다|입니다"
+    "早上好|晚上好|晚安|再见|哪里|多少|请问|こんにちは|おはよう|ございます|ありがとう|ください|します|ました|안녕하세요|감사합니다|입니다"
 )
 EMPTY_CHARACTERS = frozenset(
     "的了是在我你您他她它们吗呢吧啊和也都就这那哪什么怎谁有个好谢謝私何はがのをにでともかすまだねよ"
@@ -49,6 +49,23 @@ _SHRUG = re.compile(
     r"|\bno (?:idea|record|information)\b|не (?:знаю|помню)|不知道|不记得|[わ分]かりません",
     re.IGNORECASE,
 )
+_ABOUT_ONESELF = re.compile(
+    r"\bmy (?:usual|favou?rite|go-to|(?:\w+ ){1,3}(?:is|are)\b|\w+ \w+:)"
+    r"|\bi (?:always|usually|normally|never|only|like|love|prefer|hate|take|drink|order)\b"
+    r"|\bi(?:['’]m| am) (?:an? |allergic|veg)",
+    re.IGNORECASE,
+)
+_FOR_ONESELF = re.compile(r"(?<!how )\b(?:should|shall|can|do|would) i\b|\bmy\b|\bfor me\b", re.IGNORECASE)
+
+
+def is_about_oneself(text: str) -> bool:
+    """Whether it tells of the speaker's tastes, habits or things."""
+    return bool(_ABOUT_ONESELF.search(text))
+
+
+def asks_for_oneself(text: str) -> bool:
+    """Whether the answer may depend on who is asking."""
+    return is_question(text) and bool(_FOR_ONESELF.search(text))
 
 
 def is_question(text: str) -> bool:

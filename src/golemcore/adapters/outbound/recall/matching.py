@@ -63,6 +63,9 @@ class Match:
         self.similarity[:embedded], self.similarity[embedded:] = rough, rough.mean()
         promise = np.where(self.open, standard(self.similarity) + self.word_scores(), -np.inf)[:embedded]
         self.shortlist = np.sort(best(promise, SHORTLIST))
+        if self.query.personal:
+            personal = np.flatnonzero(self.table.heads["personal"][:embedded])
+            self.shortlist = np.union1d(self.shortlist, personal[best(promise[personal], SHORTLIST // 2)])
         packed = snapshot.vectors(self.table.ids[self.shortlist].tolist())
         self.vectors = unpack(packed, len(self.shortlist)).astype(np.float32)
         self.vectors /= np.linalg.norm(self.vectors, axis=1, keepdims=True).clip(1e-9)
@@ -73,7 +76,8 @@ class Match:
         at, distance = self.table.heads["at"].astype(np.float32), np.full(len(self.table), 50, np.float32)
         for first, last in self.query.periods:
             np.minimum(distance, np.maximum((first - at) / TOLD_BEFORE, (at - last) / TOLD_AFTER), out=distance)
-        return np.exp(-distance.clip(0))
+        nearness: Scores = np.exp(-distance.clip(0))
+        return nearness
 
     def word_scores(self) -> Scores:
         """On the scale of standard deviations, however few rows hold a word."""

@@ -43,7 +43,8 @@ def _with_neighbours(table: Table, own: Scores) -> Scores:
 def _circumstances(match: Match) -> Scores:
     """Who spoke, when, and whether they said much. Matches by meaning favour short remarks that tell little."""
     heads = match.table.heads
-    found: Scores = LENGTH * np.log(heads["terms"].astype(np.float32) + 3)
+    found: Scores = np.log(heads["terms"] + 3, dtype=np.float32)
+    found *= LENGTH
     found[match.by_named_speaker] += NAMED_SPEAKER
     if match.query.periods:
         found += NAMED_DATE * match.nearness_in_time()

@@ -16,7 +16,7 @@ PAUSE = 3 * 3600
 _HEAD = np.dtype(
     [(name, "<i8") for name in ("entry", "at")]
     + [(name, "<u4") for name in ("conversation", "speaker", "start", "stop", "terms")]
-    + [(name, "?") for name in ("outside", "asks", "shrugs")]
+    + [(name, "?") for name in ("outside", "asks", "shrugs", "personal")]
 )
 
 
@@ -36,7 +36,7 @@ class Table:
 
     @property
     def embedded(self) -> int:
-        return self._signs.shape[1]
+        return int(self._signs.shape[1])
 
     @property
     def size(self) -> int:
@@ -91,7 +91,8 @@ class Table:
         differing = np.zeros(self.embedded, np.uint16)
         for column, word in zip(self._signs, _signs(query[None])[:, 0], strict=True):
             differing += np.bitwise_count(column ^ word)
-        return np.cos(differing.astype(np.float32) * np.float32(np.pi / len(query)))
+        cosines: Scores = np.cos(differing.astype(np.float32) * np.float32(np.pi / len(query)))
+        return cosines
 
     def _arrange(self) -> None:
         """`order` lists the rows conversation by conversation, and `episode` numbers its unbroken stretches."""
