@@ -45,7 +45,8 @@ async def serve(container: Container, stop: asyncio.Event) -> None:
     http = container.http()
     lock = container.workspace().lock("serve")
     try:
-        lock.acquire(blocking=False)
+        # Another command may hold it for an instant, to see whether a server runs.
+        lock.acquire(timeout=0.5)
     except TimeoutError:
         await http.close()
         raise GolemError(

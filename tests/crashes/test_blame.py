@@ -181,7 +181,6 @@ async def test_a_reply_that_is_being_sent_at_every_death_is_set_aside(lives):
     assert (life.texts("ann"), life.leftovers()) == ([SET_ASIDE], [])
 
 
-@pytest.mark.xfail(strict=True, reason="a resumed turn draws its preview while it waits, and so is never blamed for it")
 async def test_a_preview_that_crashes_the_process_does_not_do_so_for_ever(lives):
     life = lives()
     for _ in range(DEATHS):
@@ -202,7 +201,6 @@ async def test_a_preview_that_crashes_the_process_does_not_do_so_for_ever(lives)
     assert not deaths
 
 
-@pytest.mark.xfail(strict=True, reason="Previews lets a bug in drawing end the hosting of the whole channel")
 async def test_a_preview_that_meets_a_bug_costs_only_the_preview(lives):
     life = lives()
     sound = life.chat.parts

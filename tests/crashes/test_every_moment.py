@@ -13,7 +13,6 @@ from crashes.script import NEIGHBOUR, SCENES, write_skills
 from golemcore.domain.view import INTERRUPTED
 
 SEED = os.environ.get("CRASH_SEED", "1")
-KNOWN = ("doubled notes", "a press that is used again")
 
 
 def cast(name):
@@ -119,17 +118,7 @@ def crashed(tmp_path_factory, encoder):
 
 @pytest.mark.parametrize("name", SCENES)
 async def test_a_crash_at_any_moment_does_no_harm(crashed, name):
-    assert {kind: cases for kind, cases in (await crashed(name)).items() if kind not in KNOWN} == {}
-
-
-@pytest.mark.xfail(strict=True, reason="NoteFiles.log appends a line that the day's notes hold already")
-async def test_a_crash_doubles_no_note(crashed):
-    assert (await crashed("read"))["doubled notes"] == []
-
-
-@pytest.mark.xfail(strict=True, reason="the commands that answer a question do not close their message with it")
-async def test_a_crash_does_not_use_a_press_again(crashed):
-    assert (await crashed("approval"))["a press that is used again"] == []
+    assert {kind: cases for kind, cases in (await crashed(name)).items() if cases} == {}
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -142,7 +131,7 @@ async def test_any_commit_may_fail_while_the_process_lives_on(name, tmp_path, en
             await play(life, scenes)
         # Nothing is repeated here. Only a preview whose id could not be stored stays beside its answer.
         previews = {key for key in life.world.unrecorded.values() if not life.world.messages[key].follows}
-        found += [(life.failing, *fault) for fault in faults(life, scenes, previews) if fault[0] not in KNOWN]
+        found += [(life.failing, *fault) for fault in faults(life, scenes, previews)]
         commits = life.commits
         shutil.rmtree(life.home)
     assert found == []

@@ -81,3 +81,12 @@ async def test_stop_passes_the_queue_and_the_model_is_told(bot):
     await bot.say("next")
     assert [reply.text for reply in bot.channel.sent] == ["Stopped.", "ok"]
     assert "stopped that" in bot.model.seen
+
+
+async def test_a_button_passes_the_queue(bot):
+    await bot.say("/model")
+    bot.model.script(never_answers)
+    await bot.submit("a long job")
+    await until(lambda: bot.model.turns)
+    await bot.press(bot.channel.sent[0], "smart")
+    assert await until(lambda: "uses: smart" in bot.channel.sent[-1].text)

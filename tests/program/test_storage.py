@@ -4,17 +4,31 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import NullPool, create_engine
 
+from golemcore.adapters.outbound.storage.database import upgrade
 from golemcore.adapters.outbound.storage.schema import REVISION, metadata
 from golemcore.domain.errors import StorageError
 
 
-async def test_the_migrations_lead_to_todays_schema(bot):
+@pytest.mark.parametrize("first_schema", [False, True])
+async def test_a_new_database_and_a_migrated_one_have_todays_schema(start, tmp_path, first_schema):
+    if first_schema:
+        (tmp_path / "workspace").mkdir()
+        with create_engine(f"sqlite:///{tmp_path}/workspace/golemcore.db", poolclass=NullPool).begin() as db:
+            upgrade(db, "0001")
+            db.exec_driver_sql(
+                """INSERT INTO journal VALUES (1, 'owner', 'test:owner', -1, 0, 'said', '{"text": "Of old"}')"""
+            )
+    bot = await start()
+
     def inspect(db):
         context = MigrationContext.configure(db)
         return context.get_current_revision(), compare_metadata(context, metadata)
 
     assert await bot.container.database().run(inspect) == (REVISION, [])
+    await bot.say("hi")
+    assert ("Of old" in bot.model.seen) == first_schema
 
 
 def test_every_row_has_an_owner():

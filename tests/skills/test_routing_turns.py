@@ -39,6 +39,9 @@ async def test_a_failing_encoder_costs_only_the_hint(start):
         async def encode(self, texts):
             raise GolemError("The model could not be downloaded.")
 
+        async def close(self):
+            pass
+
     bot = await start(encoder=Absent())
     add_skills(bot)
     assert (await bot.say("sourdough bread")).text == "ok"

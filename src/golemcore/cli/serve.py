@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(context: typer.Context, env_file: EnvFile = None) -> None:
-    """Run Telegram and the HTTP API. SIGHUP reloads the settings."""
+    """Run Telegram, the HTTP API and the scheduler. SIGHUP reloads the settings."""
     import asyncio
 
     settings: Settings | None = read_settings(context, env_file)

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from golemcore.domain.crashes import Suspects
 from golemcore.domain.errors import GolemError, SendError, SendForbiddenError, SendUncertainError, StorageError
@@ -27,16 +27,8 @@ LONG_REPLY = 5000
 SET_ASIDE = "I could not deliver all of a reply to you, and the log says why. Ask for it in another form."
 
 
-class GuardedOutbox(Outbox, Protocol):
-    async def remove(self, parcel: int, instead: Reply | None = None) -> None:
-        """`instead` is added in the same commit."""
-
-    async def strike(self, parcel: int, change: int) -> int:
-        """Change its count of crashes, and return the new count."""
-
-
 class Courier:
-    def __init__(self, outbox: GuardedOutbox, gates: Gates, previews: Previews, speech: Speech, clock: Clock) -> None:
+    def __init__(self, outbox: Outbox, gates: Gates, previews: Previews, speech: Speech, clock: Clock) -> None:
         self._outbox = outbox
         self._gates = gates
         self._previews = previews

@@ -40,6 +40,10 @@ class Suspects:
     async def is_guilty(self, work: int) -> bool:
         return work in self._suspects and await self._earlier_strikes(work) >= MOST_STRIKES
 
+    def forgive(self, work: int) -> None:
+        if work in self._suspects:
+            self._suspects[work].strikes = 0
+
     def working(self, work: int) -> AbstractAsyncContextManager[None]:
         return self._busier(work, +1)
 
@@ -107,4 +111,7 @@ class CrashGuard:
 
     def waiting(self, turn: Turn) -> AbstractAsyncContextManager[None]:
         """For the model, or for the person."""
+        # A turn that has got further since the restart is not stuck at what crashes, so its strikes were chance.
+        if len(turn.records) > turn.found_records:
+            self._turns.forgive(turn.id)
         return self._turns.waiting(turn.id)

@@ -40,6 +40,7 @@ class AgentLoop:
         Cancellation and a StorageError leave the turn open in the journal, to go on later.
         """
         turn = await self._recorder.open(request)
+        turn.found_records = len(turn.records)
         if turn.brief and turn.brief.tier and turn.tier is Tier.DEFAULT:
             turn.tier = turn.brief.tier
         try:
@@ -64,9 +65,10 @@ class AgentLoop:
         return turn
 
     async def _converse(self, turn: Turn) -> None:
-        if turn.request.message.addressed:
-            self._events.publish(turn, Began())
         if not turn.records:
+            # A resumed turn shows no preview, as drawing it may be what crashed.
+            if turn.request.message.addressed:
+                self._events.publish(turn, Began())
             await self._take_in(turn, turn.request)
             await self._steer(turn, under_way=False)
         while not turn.outcome:

@@ -134,8 +134,9 @@ class Previews:
                 async with live.painting:
                     due = not live.done and bool(live.wanted)
                     drawn = due and await self.gates.try_once(conversation, lambda: self._draw(channel, live))
-            except GolemError as error:
-                log.debug("The preview in %s stops: %s", conversation.key, error)
+            except Exception as error:
+                level = logging.DEBUG if isinstance(error, GolemError) else logging.ERROR
+                log.log(level, "The preview in %s stops: %s", conversation.key, error)
                 return
             await _pause(live, every if drawn else TRY_AGAIN_AFTER)
 

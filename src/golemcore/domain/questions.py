@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
+from time import monotonic
 
 from golemcore.domain.courier import Courier
 from golemcore.domain.crashes import CrashGuard
@@ -75,39 +76,37 @@ class Questions:
     ) -> Decision:
         if not is_approval and not turn.request.message.takes_questions:
             return Decision(None)
-        now = self._clock.now()
+        now, subject = self._clock.now(), turn.brief.subject if turn.brief else ""
         name = hashlib.sha256(f"{call_id}\n{text}".encode(errors="replace")).hexdigest()[:12]
         labels = tuple(map(self._mask, choices))
         wait = timedelta(seconds=seconds)
         expiry = now + wait + LONGEST_DOWNTIME
         question = Question(
             name,
-            turn.conversation,
+            turn.chat,
             turn.id,
             call_id,
             turn.sender.id,
             now,
             expiry,
-            self._mask(text),
+            self._mask(f"For {subject}: {text}" if subject else text),
             labels,
             is_approval,
+            subject,
         )
         buttons = tuple(Button(label, f"/answer {name} #{number}") for number, label in enumerate(labels, 1))
-        reply = (
-            None
-            if turn.request.message.awaited
-            else Reply(turn.conversation, question.text, buttons, follows=turn.request.message.key)
-        )
+        reply = Reply(turn.chat, question.text, buttons, follows=turn.request.message.key) if turn.pushes else None
         question = await self._store.open(question, reply)
-        self._courier.wake(turn.conversation.address)
+        self._courier.wake(turn.chat.address)
         deadline = min(now + wait, question.expires_at)
-        self._waiting[name] = asyncio.Event()
+        self._waiting[name], asked = asyncio.Event(), monotonic()
         try:
             async with self._guard.waiting(turn):
                 self._events.publish(turn, Asked(question))
                 return await self._decision(turn, question, deadline, private=private)
         finally:
             del self._waiting[name]
+            turn.waited += monotonic() - asked
 
     async def _decision(self, turn: Turn, question: Question, deadline: datetime, *, private: bool) -> Decision:
         while not (decision := await self._store.take_decision(question.id)):

@@ -26,6 +26,9 @@ class Steering:
             message = accepted.message
             if accepted.id <= turn.id or accepted.id == turn.intake.id or message.is_button:
                 continue
+            # What unattended work has to say can wait, and must not keep the person from steering.
+            if message.brief:
+                continue
             own = message.sender.id == turn.sender.id and message.origin is turn.request.message.origin is Origin.PERSON
             # Someone who speaks between the photos of an album does not cut it in two.
             if not own and turn.intake.message.batch:

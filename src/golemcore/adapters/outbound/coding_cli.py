@@ -5,16 +5,14 @@ import json
 import os
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 from golemcore.adapters.outbound.sandbox.output import DRAIN_SECONDS
 from golemcore.adapters.outbound.sandbox.unconfined import Watcher
+from golemcore.adapters.processes import happens, kill_group
 from golemcore.domain.errors import ToolError
 from golemcore.domain.ports.coding import CodingResult, Effort
 from golemcore.domain.windows import shorten
@@ -64,11 +62,11 @@ class CodingCli:
             # Here the job cannot be taken for an option, nor after these words for a slash command.
             stdin.write(f"Your job:\n{job}".encode(errors="replace"))
             stdin.close()
-            in_time = await _happens(stream.exited, seconds)
+            in_time = await happens(stream.exited, seconds)
         finally:
             process = await starting
-            await _kill_group(process.get_pid())
-            await _happens(stream.drained, DRAIN_SECONDS)
+            await kill_group(process.get_pid())
+            await happens(stream.drained, DRAIN_SECONDS)
             process.close()
         if result := stream.result():
             return result
@@ -159,18 +157,3 @@ def _words(command: str) -> list[str]:
         # There a backslash is part of a path.
         return [word.strip("\"'") for word in shlex.split(command, posix=False)]
     return shlex.split(command)
-
-
-async def _happens(event: asyncio.Event, seconds: float) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await event.wait()
-    return event.is_set()
-
-
-async def _kill_group(leader: int) -> None:
-    if sys.platform == "win32":
-        await asyncio.to_thread(subprocess.run, ["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)

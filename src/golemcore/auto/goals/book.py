@@ -123,7 +123,11 @@ class GoalBook:
 
         def reworded(goal: Goal) -> Goal:
             return replace(
-                opened(goal), text=text, tasks=tuple(task for task in goal.tasks if task.is_over), rests_until=None
+                opened(goal),
+                text=text,
+                replans=True,
+                tasks=tuple(task for task in goal.tasks if task.is_over),
+                rests_until=None,
             )
 
         return await self.change(goal, reworded, f"The goal was changed to: {text}")

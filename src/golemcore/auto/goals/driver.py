@@ -101,7 +101,7 @@ class GoalDriver:
         if task := goal.current:
             details = (f"{task.id}. {task.title}", task.description, task.check and f"Its check: {task.check}")
             return "\n\n".join([*sections, WORK.format(task="\n".join(filter(None, details)))])
-        return "\n\n".join([*sections, REVIEW if goal.tasks else PLAN])
+        return "\n\n".join([*sections, REVIEW if goal.tasks and not goal.replans else PLAN])
 
     def _run(self, goal: Goal) -> Run:
         brief = Brief(

@@ -81,6 +81,8 @@ class Goal:
     before_run: str = ""
     """The fingerprint when that run began."""
     runs_in_vain: int = 0
+    replans: bool = False
+    """Its wording has changed since it was planned."""
     rests_until: datetime | None = None
     token: str = ""
     """Keeps its runs apart from those of an earlier goal that had the same short id."""

@@ -116,7 +116,9 @@ class GoalDesk:
             f"{task.id}. {task.title}{f' (check: `{task.check}`)' * bool(task.check)}" for task in tasks
         )
         news = f"The plan:\n{listing}"
-        await self.book.change(goal, lambda goal: _told(invocation, replace(goal, tasks=(*over, *tasks)), news), news)
+        await self.book.change(
+            goal, lambda goal: _told(invocation, replace(goal, tasks=(*over, *tasks), replans=False), news), news
+        )
         return f"Planned:\n{listing}"
 
     async def update(

@@ -45,6 +45,7 @@ class Errand:
             without=(*inherited.without, *NOT_UNATTENDED, "delegate"),
             outside=turn.transcript.tainted,
             parent=turn.conversation,
+            attended=not due and not turn.brief,
             billed_to=turn.billed_to,
         )
         name, steps = f"{'spawned-' if due else AWAITED}{uuid4().hex[:16]}", tuple(map(Step, tasks))

@@ -19,7 +19,7 @@ async def deny(turn: Turn, argument: str, *, questions: Questions) -> str:
 async def answer(turn: Turn, argument: str, *, questions: Questions) -> str:
     """Answer a question by its id: /answer ID CHOICE"""
     name, _, choice = argument.partition(" ")
-    await questions.answer(name, choice.strip(), turn.sender.id, as_person=turn.sender.id)
+    await questions.answer(name, choice.strip(), turn.sender.id, as_person=turn.sender.id, closes=turn.id)
     return ""
 
 
@@ -31,5 +31,5 @@ async def _decide(turn: Turn, choice: str, note: str, questions: Questions) -> s
     ]
     if len(mine) != 1:
         raise RefusalError("Several approvals are open; use their buttons." if mine else "No approval is open.")
-    await questions.answer(mine[0].id, choice, turn.sender.id, note, as_person=turn.sender.id)
+    await questions.answer(mine[0].id, choice, turn.sender.id, note, as_person=turn.sender.id, closes=turn.id)
     return ""

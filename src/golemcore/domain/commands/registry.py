@@ -37,7 +37,7 @@ class Commands:
 
     def passes_queue(self, message: Incoming) -> bool:
         name, _ = self._parse(message)
-        return name in self.by_name and self.by_name[name].passes_queue
+        return name in self.by_name and (self.by_name[name].passes_queue or message.is_button)
 
     def work_for(self, message: Incoming) -> Work | None:
         """What the message's command does, or None for an ordinary message."""

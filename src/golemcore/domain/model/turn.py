@@ -48,6 +48,8 @@ class Turn:
     intake: Intake
     records: list[Recorded] = field(default_factory=list)
     """What this turn has written, which a summary does not take away."""
+    found_records: int = 0
+    """How many of those were there when this process took it up."""
     route: Route = field(default_factory=Route)
     tier: Tier = Tier.DEFAULT
     skill_folders: dict[str, Path] = field(default_factory=dict)

@@ -55,7 +55,11 @@ class Outbox(Protocol):
 
     async def advance(self, parcel: int, parts_done: int) -> None: ...
 
-    async def remove(self, parcel: int) -> None: ...
+    async def remove(self, parcel: int, instead: Reply | None = None) -> None:
+        """`instead` is added in the same commit."""
+
+    async def strike(self, parcel: int, change: int) -> int:
+        """Change its count of crashes, and return the new count."""
 
 
 class PreferenceStore(Protocol):

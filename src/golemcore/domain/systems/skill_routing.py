@@ -45,7 +45,7 @@ class SkillRoutingSystem:
             return
         fragments = [said.text for said in turn.all(Said)] + [turn.intake.text]
         if (
-            not (under_way or turn.intake.continues)
+            not (under_way or turn.intake.message.batch)
             and len(fragments) < MOST_FRAGMENTS
             and self._expects_more(fragments)
         ):

@@ -60,10 +60,13 @@ class NoteFiles:
     def log(self, owner: str, at: datetime, turn: int, line: str) -> None:
         path = self._folder(owner) / f"{at:%Y-%m-%d}.md"
         with self._changing(path), path.open("a+b") as notes:
-            # A line that was typed by hand may lack its ending.
-            notes.seek(max(notes.tell() - 1, 0))
-            lead = "" if notes.read(1) in (b"", b"\n") else "\n"
-            notes.write(f"{lead}- {at:%H:%M} {_one_line(line)} <!-- turn={turn} -->\n".encode(errors="replace"))
+            ours = f" {_one_line(line)} <!-- turn={turn} -->\n".encode(errors="replace")
+            notes.seek(max(notes.tell() - 65_536, 0))
+            # A resumed turn may have written its line already.
+            if ours not in (recent := notes.read()):
+                # A line that was typed by hand may lack its ending.
+                lead = "" if recent[-1:] in (b"", b"\n") else "\n"
+                notes.write(f"{lead}- {at:%H:%M}".encode() + ours)
 
     def erase(self, erasure: Erasure, turns: Collection[int]) -> int:
         folder, before = self._folder(erasure.owner), len(self.facts(erasure.owner))

@@ -1,15 +1,12 @@
 """Runs a job where nothing can confine it, with the same environment, timeout and output bound."""
 
 import asyncio
-import os
-import signal
 import subprocess
-import sys
 import tempfile
-from contextlib import suppress
 
 from golemcore.adapters.outbound.sandbox.output import DRAIN_SECONDS, BoundedOutput
 from golemcore.adapters.outbound.sandbox.plan import KILLED, Plan
+from golemcore.adapters.processes import happens, kill_group
 from golemcore.domain.errors import GolemError
 from golemcore.domain.ports.sandbox import JobResult
 
@@ -39,11 +36,11 @@ async def run_unconfined(plan: Plan) -> JobResult:
         try:
             # Cancelled halfway, asyncio would kill the shell and leave its children.
             await asyncio.shield(starting)
-            in_time = await _happens(watcher.exited, plan.timeout)
+            in_time = await happens(watcher.exited, plan.timeout)
         finally:
             shell = await starting
-            await _kill_group(shell.get_pid())
-            await _happens(watcher.drained, DRAIN_SECONDS)
+            await kill_group(shell.get_pid())
+            await happens(watcher.drained, DRAIN_SECONDS)
             shell.close()
     code = shell.get_returncode()
     if code is None or not in_time:
@@ -70,17 +67,3 @@ async def _start(plan: Plan, scratch: str, watcher: Watcher) -> asyncio.Subproce
     except (OSError, ValueError) as error:
         raise GolemError(f"The command could not start: {error}") from error
     return transport
-
-
-async def _happens(event: asyncio.Event, seconds: float) -> bool:
-    with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
-    return event.is_set()
-
-
-async def _kill_group(leader: int) -> None:
-    if sys.platform == "win32":
-        await asyncio.to_thread(subprocess.run, ["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)

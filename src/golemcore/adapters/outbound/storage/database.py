@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import DatabaseError, OperationalError
 
 from golemcore.adapters.outbound.files.workspace import Workspace
-from golemcore.adapters.outbound.storage.schema import REVISION
+from golemcore.adapters.outbound.storage.schema import REVISION, metadata
 from golemcore.domain.errors import GolemError, StorageError
 
 T = TypeVar("T")
@@ -84,15 +84,29 @@ class Database:
         revision = _revision(connection)
         if revision > REVISION:
             raise StorageError(f"{self._workspace.database} was written by a newer golemcore; upgrade this one.")
-        from alembic import command, config
-
         connection.exec_driver_sql("PRAGMA journal_mode = WAL")
         # Python's driver opens no transaction for schema changes, and a half-done migration must not stay.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
-        setup = config.Config(attributes={"connection": connection})
-        setup.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        command.upgrade(setup, "head")
+        if revision:
+            upgrade(connection)
+        else:
+            _create(connection)
         connection.commit()
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    from alembic import command, config
+
+    setup = config.Config(attributes={"connection": connection})
+    setup.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(setup, revision)
+
+
+def _create(connection: Connection) -> None:
+    """A new database starts at today's schema, which spares a first run Alembic's 12 MB."""
+    metadata.create_all(connection, checkfirst=False)
+    connection.exec_driver_sql("CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)")
+    connection.exec_driver_sql("INSERT INTO alembic_version VALUES (?)", (REVISION,))
 
 
 def _revision(connection: Connection) -> str:

@@ -37,7 +37,11 @@ class SqlLedger:
         self._day: tuple[datetime, int, Spending] | None = None
 
     async def add(self, turn: Turn, model: str, usage: Usage, dollars: float | None) -> None:
-        row = asdict(usage) | {"owner": turn.conversation.owner, "conversation": turn.conversation.key, "turn": turn.billed_to}
+        row = asdict(usage) | {
+            "owner": turn.conversation.owner,
+            "conversation": turn.conversation.key,
+            "turn": turn.billed_to,
+        }
         row |= {"at": self._clock.now().timestamp(), "model": model, "dollars": dollars}
         row |= {"skill": turn.transcript.skill, "system": turn.system}
         await self._database.run(lambda db: db.execute(_ADD, row))

@@ -28,7 +28,8 @@ class SqlMarks:
             db.execute(insert(table), rows)
 
         if rows := _rows(owner, kind, values):
-            await self._database.run(add)
+            # A preview that is not recorded when the process dies stays above its answer.
+            await self._database.run(add, urgent=True)
 
     async def remove(self, owner: str, kind: str, values: Iterable[str]) -> None:
         if rows := _rows(owner, kind, values):
