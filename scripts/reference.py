@@ -9,7 +9,7 @@ HEADING = "## Every setting\n"
 
 
 def _shown(default: object) -> str:
-    if default is None or default in ([], {}):
+    if default is None or default in ((), {}):
         return ""
     return f"`{str(default).lower() if isinstance(default, bool) else default}`"
 
@@ -18,7 +18,9 @@ def page() -> str:
     sections = [PAGE.read_text("utf-8").partition(HEADING)[0] + HEADING]
     for group in GROUPS.values():
         rows = (f"| `{f.alias}` | {_shown(f.default)} | {f.description} |\n" for f in group.model_fields.values())
-        sections.append(f"\n### {group.__doc__}\n\n| Setting | Default | Meaning |\n| --- | --- | --- |\n{''.join(rows)}")
+        sections.append(
+            f"\n### {group.__doc__}\n\n| Setting | Default | Meaning |\n| --- | --- | --- |\n{''.join(rows)}"
+        )
     return "".join(sections)
 
 

@@ -13,6 +13,8 @@ def main() -> None:
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     # Our matrices are small, and numpy's pool of threads costs more than it gains.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for plugins, which we do not use, reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
     for stream in (sys.stdout, sys.stderr):
         # JSON and other programs expect UTF-8, whatever the locale is.

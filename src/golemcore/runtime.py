@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from golemcore.adapters.threads import detached
+from golemcore.adapters.tls import tls_context
 from golemcore.container import Container
 from golemcore.domain.errors import GolemError
 from golemcore.domain.ports.channels import Service
@@ -39,6 +41,13 @@ async def running(container: Container) -> AsyncIterator[Container]:
         await container.database().close()
 
 
+def warm_up(container: Container) -> None:
+    """Begin, on other threads, what the first message would otherwise wait for."""
+    if container.settings().skills.matcher:
+        container.encoder().load()
+    detached(tls_context)
+
+
 async def serve(container: Container, stop: asyncio.Event) -> None:
     """Run every service until told to stop. A turn that is cut off then goes on at the next start."""
     container.http_token()
@@ -52,6 +61,7 @@ async def serve(container: Container, stop: asyncio.Event) -> None:
         raise GolemError(
             "Another `golemcore serve` uses this workspace; stop it, or set another STORAGE_PATH."
         ) from None
+    warm_up(container)
     container.prompt_files().sections()
     for owner in await container.history().owners() if container.settings().memory.rag_enabled else ():
         container.knowledge().catch_up(owner)

@@ -74,4 +74,4 @@ def setting(name: str, default: object, description: str, **limits: Any) -> Any:
 
 
 class Group(BaseModel):
-    model_config = ConfigDict(frozen=True, validate_default=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True, allow_inf_nan=False)

@@ -27,6 +27,8 @@ from golemcore.setting_types import (
 class Places(Group):
     """Places"""
 
+    model_config = ConfigDict(validate_default=True)
+
     workspace: Folder = setting("STORAGE_PATH", "~/.golemcore/workspace", "Settings, database, skills and memory")
     sandbox: Folder = setting("TOOLS_WORKSPACE", "~/.golemcore/sandbox", "Holds each person's folder for tools")
 
@@ -60,7 +62,7 @@ class Models(Group):
     smart_reasoning: Effort | None = setting("BOT_ROUTER_SMART_MODEL_REASONING", None, "As above")
     coding_reasoning: Effort | None = setting("BOT_ROUTER_CODING_MODEL_REASONING", None, "As above")
     temperature: float | None = setting("BOT_ROUTER_TEMPERATURE", None, "For models that take one", ge=0, le=2)
-    fallbacks: Names = setting("BOT_ROUTER_FALLBACK_MODELS", [], "Tried in order when a model fails")
+    fallbacks: Names = setting("BOT_ROUTER_FALLBACK_MODELS", (), "Tried in order when a model fails")
     dynamic_tier: bool = setting("BOT_ROUTER_DYNAMIC_TIER_ENABLED", True, "Move code work to the coding tier")
     retries: int = setting("BOT_LLM_MAX_RETRIES", 3, "For each model, on errors that may pass", ge=0)
     timeout: float = setting("BOT_LLM_TIMEOUT", 300, "Seconds that a provider may stay silent", gt=0)
@@ -126,11 +128,11 @@ class Safety(Group):
         "BOT_POLICY_OFF_MINUTES", 60, "From the start, until `off` turns strict", gt=0, le=1440
     )
     timeout: float = setting("TOOL_CONFIRMATION_TIMEOUT", 60, "Seconds until an approval is denied", gt=0, le=86_400)
-    tools: Names = setting("TOOLS_ALLOWED", [], "When set, the only tools and MCP servers on offer")
+    tools: Names = setting("TOOLS_ALLOWED", (), "When set, the only tools and MCP servers on offer")
     grants: Annotated[dict[str, Annotated[Names, AfterValidator(_known_grants)]], Structured] = setting(
         "BOT_SECURITY_GRANTS", {}, "What of the owner's each other person or group may use"
     )
-    blocked: Patterns = setting("BOT_SECURITY_BLOCKED_PATTERNS", [], "Regular expressions for text that is blocked")
+    blocked: Patterns = setting("BOT_SECURITY_BLOCKED_PATTERNS", (), "Regular expressions for text that is blocked")
 
 
 class Limits(Group):
@@ -174,14 +176,14 @@ class Files(Group):
     """Files"""
 
     mounts: Annotated[tuple[Mount, ...], BeforeValidator(_mounts)] = setting(
-        "TOOLS_MOUNTS", {}, "Folders beside a person's own, as `notes=~/vault:rw, papers=/srv/papers`"
+        "TOOLS_MOUNTS", (), "Folders beside a person's own, as `notes=~/vault:rw, papers=/srv/papers`"
     )
 
 
 class Web(Group):
     """The web"""
 
-    private_hosts: Names = setting("TOOLS_ALLOWED_PRIVATE_HOSTS", [], "Private hosts or networks that may be fetched")
+    private_hosts: Names = setting("TOOLS_ALLOWED_PRIVATE_HOSTS", (), "Private hosts or networks that may be fetched")
     brave_key: SecretStr | None = setting("BRAVE_SEARCH_API_KEY", None, "Without it, search needs no account")
     searxng_url: WebAddress | None = setting("SEARXNG_URL", None, "Your own SearXNG, to search with no account")
     browser_path: Folder | None = setting("BROWSER_PATH", None, "Chromium or Chrome; unset, it is looked for")
@@ -227,8 +229,8 @@ class Shell(Group):
     sandbox: Annotated[Literal["auto", "bubblewrap", "landlock"], AnyCase] = setting(
         "SHELL_SANDBOX", "auto", "`auto`, `bubblewrap` or `landlock`"
     )
-    programs: Names = setting("SHELL_ALLOWED_PROGRAMS", [], "When set, the only programs that may run")
-    credentials: Names = setting("SHELL_CREDENTIALS", [], "Variables that a command may be given, after approval")
+    programs: Names = setting("SHELL_ALLOWED_PROGRAMS", (), "When set, the only programs that may run")
+    credentials: Names = setting("SHELL_CREDENTIALS", (), "Variables that a command may be given, after approval")
     memory_mb: int = setting("SHELL_MEMORY_MB", 2048, "Memory cap", ge=16)
     processes: int = setting("SHELL_MAX_PROCESSES", 256, "Process cap", ge=4)
     file_mb: int = setting("SHELL_MAX_FILE_MB", 1024, "The largest file that a command may write", ge=1)
@@ -314,8 +316,8 @@ class Telegram(Group):
 
     token: SecretStr | None = setting("TELEGRAM_BOT_TOKEN", None, "From @BotFather")
     enabled: bool = setting("TELEGRAM_ENABLED", True, "On once there is a token")
-    allowed_users: TelegramIds = setting("TELEGRAM_ALLOWED_USERS", [], "The first is the owner; empty admits nobody")
-    allowed_groups: TelegramIds = setting("TELEGRAM_ALLOWED_GROUPS", [], "When set, the only groups that it answers in")
+    allowed_users: TelegramIds = setting("TELEGRAM_ALLOWED_USERS", (), "The first is the owner; empty admits nobody")
+    allowed_groups: TelegramIds = setting("TELEGRAM_ALLOWED_GROUPS", (), "When set, the only groups that it answers in")
     chime_in: bool = setting("TELEGRAM_GROUP_CHIME_IN", False, "Let the fast model decide when to speak unasked")
     api_url: WebAddress = setting("TELEGRAM_API_URL", "https://api.telegram.org", "The Bot API server")
 

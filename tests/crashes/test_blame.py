@@ -132,7 +132,7 @@ async def test_a_suspect_that_waits_holds_up_no_other(lives):
     waits = hang(life.model, "complete")
     async with life:
         await until(lambda: len(waits) == 2)
-        assert life.rows("SELECT strikes FROM inbox") == [(1,), (1,)]
+        assert life.rows("SELECT strikes FROM inbox") == [(0,), (0,)], "reaching the model is progress"
 
 
 async def test_a_strike_that_could_not_be_given_back_is_not_counted(lives):

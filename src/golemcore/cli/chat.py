@@ -21,6 +21,9 @@ def chat(
     """Chat in the terminal."""
 
     async def talk(container: "Container") -> int:
+        from golemcore.runtime import warm_up
+
+        warm_up(container)
         terminal = container.terminal(session)
         if message:
             return EXIT_STATUS.get(await terminal.say(" ".join(message)), 1)

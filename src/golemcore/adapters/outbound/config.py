@@ -115,8 +115,12 @@ def _question(name: str, source: str, *, is_config: bool) -> None:
 
 
 def _group(group: type[Any], sources: Mapping[str, Mapping[str, Any]]) -> Any:
+    given = _merged(sources)
+    # Building a group's validator takes milliseconds, and most groups are left at their defaults.
+    if group is not Places and not any(field.alias in given for field in group.model_fields.values()):
+        return group.model_construct()
     try:
-        return group.model_validate(_merged(sources))
+        return group.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
         name, *inside = map(str, fault["loc"])

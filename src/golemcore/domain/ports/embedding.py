@@ -21,6 +21,8 @@ class Encoder(Protocol):
         A single text is taken for a query: it overtakes longer lists, and is remembered for a while.
         """
 
+    async def close(self) -> None: ...
+
 
 @runtime_checkable
 class PhraseEncoder(Protocol):

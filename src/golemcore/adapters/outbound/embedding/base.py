@@ -26,11 +26,15 @@ class BatchingEncoder(ABC):
         if len(texts) == 1:
             return (await self.encode_phrases(texts[0]))[:1]
         texts = [_fit(text) for text in texts]
+        # A message is indexed a moment after it was the query.
+        rows = {text: self._recent[text][0] for text in texts if text in self._recent}
+        new = [text for text in dict.fromkeys(texts) if text not in rows]
         # One batch is under way at a time, so a query waits for no more than that.
-        batches = [await self._embed(texts[at : at + self._batch]) for at in range(0, len(texts), self._batch)]
+        for at in range(0, len(new), self._batch):
+            rows.update(zip(batch := new[at : at + self._batch], await self._embed(batch), strict=True))
         import numpy as np
 
-        return np.concatenate(batches) if batches else np.empty((0, 0), np.float32)
+        return np.stack([rows[text] for text in texts]) if texts else np.empty((0, 0), np.float32)
 
     async def encode_phrases(self, text: str) -> Vectors:
         text = _fit(text)

@@ -35,6 +35,9 @@ def read_text(path: Path, limit: int = LARGEST_FILE) -> str:
 
 
 def parse_yaml(text: str, path: Path, first_line: int = 1, *, as_typed: bool = False) -> dict[Any, Any]:
+    # The starter config.yaml is all comments, and need not cost each start an import.
+    if all(line.lstrip().startswith("#") for line in text.split("\n") if line.strip()):
+        return {}
     """With `as_typed`, `yes`, `1.10` and dates stay text. A bomb or deep nesting is a `RefusalError`."""
     import yaml
 

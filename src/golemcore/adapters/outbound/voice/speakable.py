@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 # About three minutes, and within every provider's limit for one request.
 LONGEST_SPEECH = 3000
@@ -33,6 +34,8 @@ def speakable(markdown: str) -> str:
 
 
 def _blocks(markdown: str) -> Iterator[str]:
+    from markdown_it import MarkdownIt
+
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     pieces: list[str] = []
     for token in parser.parse(markdown):
@@ -43,7 +46,7 @@ def _blocks(markdown: str) -> Iterator[str]:
             pieces = []
 
 
-def _words(token: Token) -> str:
+def _words(token: "Token") -> str:
     if token.type in ("softbreak", "hardbreak"):
         return " "
     return token.content if token.type in ("text", "code_inline", "image") else ""
