@@ -57,6 +57,8 @@ def within(settings: "Settings", work: Callable[["Container"], Awaitable[T]]) ->
 def settle_in() -> None:
     """Collect garbage from now on, without ever walking through what start-up made."""
     gc.freeze()
+    # A turn makes thousands of objects that go by themselves, and need not each start a collection.
+    gc.set_threshold(20_000)
     gc.enable()
 
 

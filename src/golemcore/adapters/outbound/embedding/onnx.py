@@ -4,7 +4,6 @@ import os
 import platform
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +20,7 @@ REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 256
 BATCH = 2
 MOST_PHRASES = 64
-TRIM_EVERY = 5.0
+TRIM_AFTER_TOKENS = 2000
 GRAPH, WEIGHTS = "model.onnx", "weights.bin"
 
 
@@ -41,7 +40,7 @@ class _MiniLm:
             raise GolemError(
                 f"The embedding model could not be loaded; delete {vocabulary.parents[2]} to download it again."
             ) from error
-        self._trimmed_at = -TRIM_EVERY
+        self._untrimmed = TRIM_AFTER_TOKENS
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         # An int8 model scales each batch as a whole, so a text's vector would depend on its neighbours.
@@ -58,8 +57,9 @@ class _MiniLm:
         ids = np.array([self._words.fill(self._tokenizer.ids(text, MOST_TOKENS))], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         tokens = self._session.run(None, inputs)[0][0]
-        if time.monotonic() - self._trimmed_at > TRIM_EVERY:
-            self._trimmed_at = time.monotonic()
+        self._untrimmed += ids.size
+        if self._untrimmed > TRIM_AFTER_TOKENS:
+            self._untrimmed = 0
             _return_free_memory()
         return tokens
 

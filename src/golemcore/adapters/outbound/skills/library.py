@@ -13,8 +13,8 @@ from golemcore.adapters.outbound.skills.scanner import Scanner
 from golemcore.adapters.outbound.skills.values import SHARED_FILE, OwnerValues
 from golemcore.domain.model.skills import Skill, SkillProblem
 
-# A look is trusted for about twenty times what it costs: 15 ms for 300 skills, which no edit and message fit into.
-TRUSTED_SECONDS_PER_PATH = 50e-6
+# A look is trusted for about one turn: 30 ms for 200 skills, which no edit and message fit into.
+TRUSTED_SECONDS_PER_PATH = 150e-6
 POLL_SECONDS = 4.0
 
 
