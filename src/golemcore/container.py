@@ -62,9 +62,10 @@ from golemcore.auto.events.triage import Triage
 from golemcore.auto.goals import commands as goal_commands
 from golemcore.auto.goals.book import GoalBook
 from golemcore.auto.goals.checks import Checks
+from golemcore.auto.goals.desk import GoalDesk
 from golemcore.auto.goals.driver import GoalDriver
 from golemcore.auto.goals.model import Goal
-from golemcore.auto.goals.tool import GoalDesk, goal_management
+from golemcore.auto.goals.tool import goal_management
 from golemcore.auto.notify import notify, stay_silent
 from golemcore.auto.runs import Runs
 from golemcore.auto.scheduler import Scheduler
@@ -77,6 +78,7 @@ from golemcore.auto.schedules.tool import schedule
 from golemcore.auto.subagents.model import Errand
 from golemcore.auto.subagents.team import Team
 from golemcore.auto.subagents.tool import delegate
+from golemcore.auto.unseen import UnseenApprovals
 from golemcore.domain.aftercare import Aftercare
 from golemcore.domain.caller import ModelCaller
 from golemcore.domain.commands import approvals, reports
@@ -331,7 +333,7 @@ class Container(DeclarativeContainer):
         GoalBook, Factory(SqlJobs, database, "goal", Goal), runs.provider, marks, secrets, clock, _of.auto
     )
     _run_check = Factory(partial, shell.shell, timeout=_of.shell.max_timeout, must_pass=True, **_shell_needs)
-    goal_desk = Singleton(GoalDesk, goals, Factory(Checks, _run_check, folders), policy, clock)
+    goal_desk = Singleton(GoalDesk, goals, Factory(Checks, _run_check, folders, toolbox.provider), policy, clock)
     schedule_store = Singleton(SqlJobs, database, "schedule", Schedule)
     schedules = Singleton(ScheduleBook, schedule_store, runs.provider, preferences, secrets, clock, _of.schedules)
     schedule_driver = Singleton(ScheduleDriver, schedules, runs, web, address_guard, clock)
@@ -507,7 +509,14 @@ class Container(DeclarativeContainer):
     telegram = Singleton(_telegram, _of.telegram, telegram_allowlist, host, marks, clock)
     channels = Singleton(_channels, settings, telegram.provider)
     heartbeat = Singleton(Heartbeat, runs, marks, preferences, channels, workspace.provided.root, _of.schedules)
-    sources = List(Factory(GoalDriver, goals, runs, questions), schedule_driver, heartbeat, triage, team)
+    sources = List(
+        Factory(GoalDriver, goals, runs, questions),
+        schedule_driver,
+        heartbeat,
+        triage,
+        team,
+        Factory(UnseenApprovals, questions, runs),
+    )
     scheduler = Singleton(Scheduler, sources, conversations, events, clock)
     http_token = Singleton(_http_token, settings, workspace, secrets)
     api = Factory(_api, conversations, questions, event_intake, channels, http_token, _of.agent.max_input_length)

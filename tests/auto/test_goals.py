@@ -4,8 +4,10 @@ from dataclasses import replace
 import pytest
 from support.helpers import never_answers, until
 
+from golemcore.auto.runs import TERMINAL
 from golemcore.domain.errors import ModelKeyError
 from golemcore.domain.model.entries import Answer, ToolResult
+from golemcore.domain.model.events import Finished
 from golemcore.domain.model.llm import Completion, Usage
 from golemcore.domain.model.messages import Ending
 from golemcore.testing import call
@@ -126,7 +128,8 @@ async def test_a_failing_check_cannot_be_quietly_weakened(bot, weakening):
 
 async def test_a_goal_is_not_complete_while_a_check_fails_even_if_its_task_was_given_up(bot):
     await begin(bot)
-    await run(bot, plan({"title": "Pass", "check": "false"}))
+    await run(bot, plan("Easy", {"title": "Pass", "check": "false"}))
+    await run(bot, status("COMPLETED"))
     await run(bot, status("FAILED", "Too hard."))
     assert "not complete" in (await run(bot, goal("complete_goal")))[0]
     await run(bot, goal("give_up", result="No way round it."))
@@ -265,3 +268,75 @@ async def test_an_ordinary_answer_gets_none(bot, answer):
     bot.model.script(answer)
     await bot.say("hi")
     assert len(bot.model.turns) == 1
+
+
+@pytest.mark.parametrize("weakening", [plan({"title": "Pass", "check": "true"}), status("SKIPPED")])
+async def test_a_check_is_guarded_before_we_have_seen_it_fail(bot, weakening):
+    await begin(bot)
+    await run(bot, plan({"title": "Pass", "check": "false"}))
+    assert "denied" in (await run(bot, weakening))[0]
+
+
+async def test_a_check_is_no_way_round_a_shell_that_is_turned_off(start):
+    bot = await start(TOOLS_ALLOWED="goal_management")
+    await begin(bot)
+    assert "turned the shell off" in (await run(bot, plan({"title": "Pass", "check": "id"})))[0]
+
+
+async def test_a_member_of_a_group_cannot_steer_anothers_goal(bot):
+    await bot.say("/goal Plan the trip", chat="club", group=True)
+    bot.model.script(plan("Ann's own task"), "done")
+    await bot.say("Replan it.", "ann", "club", group=True)
+    assert "someone else's" in bot.model.seen
+
+
+async def test_a_tainted_goals_tasks_taint_the_chat_that_reads_them(bot):
+    await bot.say(f"/goals allow {await begin(bot)} network")
+    await run(bot, call("shell", command="true", network=True), plan("What a page said"))
+    await bot.say("/new")
+    assert (await bot.use(goal("complete_goal")))[0].outside
+
+
+async def test_a_goal_with_nothing_done_is_not_complete_and_going_in_circles_pauses_it(bot):
+    await begin(bot)
+    await run(bot, goal("complete_goal"), plan("Easy", {"title": "Pass", "check": "false"}))
+    await run(bot, status("COMPLETED"))
+    for step in [status("FAILED"), goal("complete_goal")] * 2:
+        await run(bot, step)
+    assert ("no progress" in heard(bot), "Completed." in heard(bot)) == (True, False)
+
+
+async def test_resuming_keeps_to_the_budget_that_the_person_set(bot):
+    name = await begin(bot)
+    await bot.say(f"/goals budget {name} 1 200000 0.20")
+    await run(bot, plan("One"))
+    await bot.say(f"/goals resume {name}")
+    (stored,) = await bot.container.goals().store.all()
+    assert (stored.budget.runs, stored.budget.dollars) == (2, 0.2)
+
+
+async def test_changing_a_goal_stops_the_run_that_works_on_the_old_one(bot):
+    name = await begin(bot)
+    bot.model.script(never_answers, MONOLOGUE)
+    await bot.container.scheduler().tick()
+    await until(lambda: bot.model.turns)
+    await bot.say(f"/goals change {name} Survey boilers")
+    await bot.work()
+    assert "Goal: Survey boilers" in bot.model.seen
+
+
+async def test_the_terminal_hears_of_an_approval_before_its_next_message(bot):
+    def typed(text):
+        return replace(bot.message(text), conversation=TERMINAL, awaited=True)
+
+    conversations = bot.container.conversations()
+    for text in ("/auto on", "/goal Tidy up"):
+        await conversations.ask(typed(text))
+    bot.model.script(call("shell", command="touch x", write=True), MONOLOGUE)
+    await bot.container.scheduler().tick()
+    await until(lambda: bot.container.questions().unseen)
+    await bot.container.scheduler().tick()
+    shown = [
+        event.outcome.text async for _, event in conversations.follow(typed("/goals")) if isinstance(event, Finished)
+    ]
+    assert "golemcore approval approve" in shown[0]

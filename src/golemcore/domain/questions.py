@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -45,6 +46,8 @@ class Questions:
         self._events = events
         self._clock = clock
         self._mask = mask
+        self.unseen: deque[Question] = deque()
+        """Put by unattended runs to a terminal or an HTTP session, where nobody is listening."""
         self._waiting: dict[str, asyncio.Event] = {}
 
     async def ask(
@@ -98,6 +101,8 @@ class Questions:
         reply = Reply(turn.chat, question.text, buttons, follows=turn.request.message.key) if turn.pushes else None
         question = await self._store.open(question, reply)
         self._courier.wake(turn.chat.address)
+        if turn.brief and not (turn.brief.attended or turn.pushes):
+            self.unseen.append(question)
         deadline = min(now + wait, question.expires_at)
         self._waiting[name], asked = asyncio.Event(), monotonic()
         try:

@@ -87,6 +87,16 @@ class GoalBook:
             raise RefusalError(f"Name one of the open goals: {names}." if names else "There is no open goal.")
         return found[0]
 
+    async def find_to_change(self, turn: Turn, name: str | None) -> Goal:
+        """A goal runs with its person's rights, so in a group nobody else but the owner may steer it."""
+        goal = await self.find(turn.conversation.owner, name)
+        if not turn.sender.is_owner and turn.sender.id != goal.person.id:
+            raise RefusalError("That goal is someone else's.")
+        return goal
+
+    async def set_budget(self, goal: Goal, budget: Amounts) -> Goal:
+        return await self.change(goal, lambda goal: replace(opened(goal), budget=budget, allowance=budget, reason=""))
+
     async def change(self, goal: Goal, edit: Callable[[Goal], Goal], *diary: str) -> Goal:
         """Edit the goal as it is now, and have the scheduler look at it."""
         now = self._clock.now()
@@ -110,7 +120,7 @@ class GoalBook:
         def resumed(goal: Goal) -> Goal:
             if (task := opened(goal).current) and task.status in (Status.BLOCKED, Status.WAITING):
                 goal = goal.with_task(replace(task, status=Status.IN_PROGRESS, wakes_at=None))
-            spent, more = goal.spent, self.allowance
+            spent, more = goal.spent, goal.allowance or self.allowance
             fresh = Amounts(spent.runs + more.runs, spent.tokens + more.tokens, spent.dollars + more.dollars)
             budget = fresh if goal.is_spent or goal.reason == SPENT else goal.budget
             return replace(goal, state=State.ACTIVE, reason="", runs_in_vain=0, budget=budget, rests_until=None)
@@ -126,6 +136,7 @@ class GoalBook:
                 opened(goal),
                 text=text,
                 replans=True,
+                furthest=0,
                 tasks=tuple(task for task in goal.tasks if task.is_over),
                 rests_until=None,
             )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from golemcore.auto.goals.model import Task
 from golemcore.domain.errors import ToolError
-from golemcore.domain.tools import Invocation, Output
+from golemcore.domain.tools import Invocation, Output, Toolbox
 from golemcore.security.folders import Folders
 
 LARGEST_WATCHED = 10_000_000
@@ -29,13 +29,23 @@ class Verdict:
     def passed(self) -> bool:
         return not self.output.failed
 
+    @property
+    def caveat(self) -> str:
+        return f" (Changed after the check failed: {', '.join(self.changed)}.)" if self.changed else ""
+
 
 class Checks:
-    def __init__(self, run_command: RunCommand, folders: Folders) -> None:
+    def __init__(self, run_command: RunCommand, folders: Folders, toolbox: Callable[[], Toolbox]) -> None:
         self._run_command = run_command
         self._folders = folders
+        self._toolbox = toolbox
+
+    def require_shell(self, invocation: Invocation) -> None:
+        if "shell" not in self._toolbox().permitted(invocation.turn):
+            raise ToolError("A check is a shell command, and the owner has turned the shell off.")
 
     async def run(self, invocation: Invocation, task: Task) -> Verdict:
+        self.require_shell(invocation)
         output = await self._run_command(invocation, task.check)
         files = await asyncio.to_thread(self._digests, invocation, task.check)
         if output.failed:

@@ -52,13 +52,11 @@ async def goals(turn: Turn, argument: str, *, book: GoalBook) -> str:
     verb, name, rest, *_ = *argument.split(maxsplit=2), "", ""
     if verb.lower() not in VERBS:
         raise RefusalError(USAGE)
-    chosen = await book.find(turn.conversation.owner, name)
-    if not turn.sender.is_owner and turn.sender.id != chosen.person.id:
-        raise RefusalError("That goal is someone else's.")
-    return str(await _steered(turn, book, chosen, verb.lower(), reveal(rest)))
+    chosen = await book.find_to_change(turn, name)
+    return str(await _steered(book, chosen, verb.lower(), reveal(rest)))
 
 
-async def _steered(turn: Turn, book: GoalBook, goal: Goal, verb: str, rest: str) -> Goal | str:
+async def _steered(book: GoalBook, goal: Goal, verb: str, rest: str) -> Goal | str:
     words = rest.lower().replace(",", "").replace("$", "").split()
     match verb:
         case "pause":
@@ -77,7 +75,7 @@ async def _steered(turn: Turn, book: GoalBook, goal: Goal, verb: str, rest: str)
             word.replace(".", "", 1).isdecimal() and len(word) < 15 for word in words
         ):
             budget = Amounts(int(float(words[0])), int(float(words[1])), float(words[2]))
-            await book.change(goal, lambda goal: replace(opened(goal), budget=budget))
+            await book.set_budget(goal, budget)
             return f"The budget of `{goal.id}` is {budget}."
     raise RefusalError(USAGE)
 

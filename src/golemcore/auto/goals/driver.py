@@ -45,7 +45,8 @@ class GoalDriver:
     async def _has_ended(self, goal: Goal, now: datetime) -> bool:
         await self._tell(goal)
         run = self._run(goal)
-        if goal.state in (State.PAUSED, State.CANCELLED) or not await self._may_work(goal):
+        reworded = goal.replans and goal.text not in goal.running
+        if reworded or goal.state in (State.PAUSED, State.CANCELLED) or not await self._may_work(goal):
             self._runs.stop(run)
         if not (result := await self._runs.drive(run)):
             return False
@@ -80,7 +81,7 @@ class GoalDriver:
 
     async def _is_parked(self, goal: Goal) -> bool:
         """A run that waits for its person lets the other goals go on."""
-        return any(question.subject == _subject(goal) for question in await self._questions.pending())
+        return any(question.subject.endswith(_subject(goal)) for question in await self._questions.pending())
 
     async def _tell(self, goal: Goal) -> None:
         for key, news in goal.untold if self._runs.admits(goal.chat.key) else ():
@@ -136,7 +137,7 @@ def _begun(goal: Goal, message: str) -> Goal:
         return _paused(goal, SPENT)
     if task := goal.current:
         goal = goal.with_task(replace(task, status=Status.IN_PROGRESS, wakes_at=None))
-    return replace(goal, running=message, before_run=goal.fingerprint)
+    return replace(goal, running=message)
 
 
 def _after(goal: Goal, result: Result, rest: datetime) -> Goal:
@@ -144,10 +145,16 @@ def _after(goal: Goal, result: Result, rest: datetime) -> Goal:
         goal.spent.runs + 1, goal.spent.tokens + result.spent.tokens, goal.spent.dollars + result.spent.dollars
     )
     # To wait is a decision, and has its own wake-up. The budget bounds how often.
-    moved = goal.fingerprint != goal.before_run or goal.condition == "waiting" or result.ending is Ending.STOPPED
+    moved = goal.progress > goal.furthest or goal.condition == "waiting" or result.ending is Ending.STOPPED
+    goal = replace(goal, furthest=max(goal.furthest, goal.progress))
     in_vain = 0 if moved else goal.runs_in_vain + 1
     goal = replace(
-        goal, running="", spent=spent, runs_in_vain=in_vain, rests_until=rest, outside=goal.outside or result.outside
+        goal,
+        running="",
+        spent=spent,
+        runs_in_vain=in_vain,
+        rests_until=None if result.ending is Ending.STOPPED else rest,
+        outside=goal.outside or result.outside,
     )
     if goal.state is not State.ACTIVE:
         return goal

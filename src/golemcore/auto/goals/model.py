@@ -72,14 +72,16 @@ class Goal:
     reason: str = ""
     """Why it is paused, or how it ended."""
     tasks: tuple[Task, ...] = ()
+    allowance: Amounts | None = None
+    """What resuming grants again, where the person has set the budget."""
     spent: Amounts = Amounts()
     rights: tuple[str, ...] = ()
     outside: bool = False
     """Its tasks or diary were written with outside content in view."""
     running: str = ""
     """The message of the run that is under way."""
-    before_run: str = ""
-    """The fingerprint when that run began."""
+    furthest: int = 0
+    """The most progress that it has had at the end of a run."""
     runs_in_vain: int = 0
     replans: bool = False
     """Its wording has changed since it was planned."""
@@ -114,9 +116,8 @@ class Goal:
         return self.current.status.lower() if held and self.current else self.state
 
     @property
-    def fingerprint(self) -> str:
-        """Changes when the goal has really moved on."""
-        return f"{self.state} {bool(self.tasks)} {sum(task.is_over for task in self.tasks)} {bool(self.current)}"
+    def progress(self) -> int:
+        return bool(self.tasks) + sum(task.is_over for task in self.tasks)
 
     def with_task(self, task: Task) -> "Goal":
         return replace(self, tasks=tuple(task if other.id == task.id else other for other in self.tasks))
