@@ -25,6 +25,9 @@ class Renamed:
     async def encode(self, texts):
         return (await self._encoder.encode(texts))[:, :256]
 
+    async def close(self):
+        await self._encoder.close()
+
 
 async def forget(bot, words):
     forgetting = bot.container.forgetting()
