@@ -15,6 +15,7 @@ class UnseenApprovals:
     async def tick(self, now: datetime) -> None:
         while self._questions.unseen:
             question = self._questions.unseen[0]
-            text = f"{question.text}\n\nTo go on, run: golemcore approval approve {question.id}"
-            await self._runs.tell(question.conversation, text, question.id, Origin.AUTO)
+            if any(waiting.id == question.id for waiting in await self._questions.pending()):
+                text = f"{question.text}\n\nTo go on, run: golemcore approval approve {question.id}"
+                await self._runs.tell(question.conversation, text, question.id, Origin.AUTO)
             self._questions.unseen.popleft()
