@@ -368,3 +368,17 @@ async def test_a_command_that_writes_waits_for_the_owner(site):
     await site.bot.work()
     assert [told.text for told in await site.told()] == ["Webhook json: It was denied."]
     assert not list(site.bot.home.rglob("made"))
+
+
+async def test_an_approval_that_nobody_would_see_is_announced(site):
+    site.model.script(call("shell", command="touch made", write=True), "It was denied.")
+    await site.send(text="Run `touch made`.")
+    await site.tick(seconds=30)
+    questions = site.bot.container.questions()
+    while not questions.unseen:
+        await asyncio.sleep(0.01)
+    await site.bot.container.scheduler().tick()
+    (question,), (told,) = await questions.pending(), await site.told()
+    assert told.text.endswith(f"golemcore approval approve {question.id}")
+    await questions.answer(question.id, "deny", "owner")
+    await site.bot.work()
